@@ -1,0 +1,1 @@
+//! The passes that take tir from Metal's meaning to what Vulkan offers.

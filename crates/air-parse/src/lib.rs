@@ -1,0 +1,1 @@
+//! Reads Apple's metallib containers, AIR bitcode and LLVM text into tir, without LLVM.

@@ -1,0 +1,3 @@
+//! The air2spv command: compile, inspect and run Metal libraries on Vulkan.
+
+fn main() {}

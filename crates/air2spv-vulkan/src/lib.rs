@@ -1,0 +1,1 @@
+//! Builds Vulkan pipelines, dispatches and draws from air2spv's reflection.

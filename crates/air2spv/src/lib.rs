@@ -1,0 +1,1 @@
+//! Compiles Metal's AIR to Vulkan SPIR-V.

@@ -1,0 +1,1 @@
+//! Turns any control-flow graph into a tree of regions without copying a block.

@@ -1,0 +1,1 @@
+//! Maps structured tir to Vulkan SPIR-V.

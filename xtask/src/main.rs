@@ -1,0 +1,3 @@
+//! The project's chores: tests, corpus runs, benchmarks and fuzzing.
+
+fn main() {}
