@@ -1,1 +1,38 @@
 //! A typed SSA form for GPU programs, with a text form, a verifier, analyses and an interpreter.
+//!
+//! A [`Module`] is one entry point with everything it can reach. Its [`Function`]s are graphs of blocks with
+//! parameters. Every instruction is a [`Value`]: an [`Op`], its operands and at most one result.
+//!
+//! # Invariants
+//! - Ids are dense indices into arenas, so side tables are plain vectors.
+//! - Pointers have no pointee type. An access says what it reads, and memory is bytes.
+//! - Constants belong to no block, and dominate everything.
+//! - A module is at one [`Level`], and each level only takes constructs away.
+//! - The interpreter defines what each operation means.
+
+#![forbid(unsafe_code)]
+
+pub mod analysis;
+mod builder;
+pub mod eval;
+mod fold;
+mod function;
+pub mod graphics;
+pub mod interface;
+pub mod interp;
+mod module;
+mod ops;
+mod rewrite;
+pub mod target;
+pub mod text;
+mod types;
+pub mod verify;
+
+pub use builder::Builder;
+pub use function::{Block, BlockData, Edge, Exit, Function, Merge, Table, Unroll, Value, ValueData, Values};
+pub use module::{
+    Data, FunctionId, Global, GlobalId, GlobalKind, Level, Module, Origin, OriginId, Relocation, Symbol, Variable,
+};
+pub use ops::*;
+pub use rewrite::{Replacements, rewrite, try_rewrite};
+pub use types::{Aggregate, AggregateId, Field, Scalar, Space, Type, Types};

@@ -1,0 +1,5 @@
+//! Passes that turn pointers into indices and addresses.
+
+use crate::Pass;
+
+pub(crate) const PASSES: &[Pass] = &[];

@@ -1,0 +1,1 @@
+//! A structured function as a tree of regions.

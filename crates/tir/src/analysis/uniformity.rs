@@ -1,0 +1,1 @@
+//! Which values are the same across a simdgroup or a threadgroup.
