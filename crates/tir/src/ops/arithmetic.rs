@@ -1,7 +1,5 @@
 //! Arithmetic with Metal's meaning.
 
-use super::mnemonics;
-
 bitflags::bitflags! {
     /// What a floating-point operation may neglect. Without these it keeps NaN, infinity, signed zero and its order.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Axis, Effect, Memory, Scope, mnemonics};
+use super::{Axis, Effect, Memory, Scope};
 
 /// An operation on a group of threads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,7 +1,5 @@
 //! Values that the host supplies, and reflection describes.
 
-use super::mnemonics;
-
 mnemonics! {
     /// A dimension of a grid.
     #[allow(missing_docs, reason = "the names say it")]

@@ -1,7 +1,5 @@
 //! Accesses to memory, and their order.
 
-use super::mnemonics;
-
 mnemonics! {
     /// How the first operands of an access say where it goes.
     pub enum Place {

@@ -10,7 +10,6 @@ macro_rules! mnemonics {
         pub enum $name { $($body)* }
     )*};
 }
-pub(crate) use mnemonics;
 
 mod arithmetic;
 mod group;

@@ -1,7 +1,5 @@
 //! Arithmetic with no more than Vulkan's guarantees. Lowering builds Metal's meaning from it.
 
-use super::mnemonics;
-
 mnemonics! {
     /// A SPIR-V or GLSL.std.450 instruction on scalars, with its loose accuracy and its undefined cases. Operands and
     /// result have one type unless noted.
