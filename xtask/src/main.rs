@@ -1,3 +1,27 @@
-//! The project's chores: tests, corpus runs, benchmarks and fuzzing.
+//! The project's chores. Run `cargo xtask --help`.
 
-fn main() {}
+mod corpus;
+mod shell;
+mod tools;
+
+use clap::Parser;
+
+/// The project's chores.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Downloads the pinned libraries, and prints their paths.
+    Fetch {
+        /// Names from tests-corpus/libraries.tsv; all by default.
+        libraries: Vec<String>,
+    },
+    /// Finds or installs the tools that the tests need, and prints the environment that selects them.
+    Env,
+}
+
+fn main() -> anyhow::Result<()> {
+    match Task::parse() {
+        Task::Fetch { libraries } => corpus::fetch(&libraries),
+        Task::Env => tools::print_environment(),
+    }
+}

@@ -1,0 +1,49 @@
+//! The programs of SPIRV-Tools.
+
+use std::fmt;
+use std::io::Write;
+use std::process::{Command, Output, Stdio};
+
+/// What `spirv-val` says against a module.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Invalid(pub String);
+
+impl fmt::Display for Invalid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "invalid SPIR-V: {}", self.0)
+    }
+}
+
+impl std::error::Error for Invalid {}
+
+/// Checks a module against the rules of Vulkan 1.3.
+pub fn validate(words: &[u32]) -> Result<(), Invalid> {
+    let rules = ["--target-env", "vulkan1.3", "--scalar-block-layout", "--workgroup-scalar-block-layout"];
+    let output = feed("spirv-val", &rules, words);
+    if output.status.success() { Ok(()) } else { Err(Invalid(String::from_utf8_lossy(&output.stderr).trim().into())) }
+}
+
+/// Fails the test, showing the module, unless it is valid.
+#[track_caller]
+pub fn assert_valid(words: &[u32]) {
+    if let Err(invalid) = validate(words) {
+        panic!("{}\n{invalid}", disassemble(words));
+    }
+}
+
+/// A module as assembly, without the header.
+pub fn disassemble(words: &[u32]) -> String {
+    let output = feed("spirv-dis", &["--no-header", "--no-color"], words);
+    String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into()
+}
+
+/// Runs a program that reads a whole module before it writes anything.
+fn feed(program: &str, arguments: &[&str], words: &[u32]) -> Output {
+    let mut command = Command::new(program);
+    command.args(arguments).arg("-").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child =
+        command.spawn().unwrap_or_else(|error| panic!("cannot start {program} ({error}): {}", crate::ADVICE));
+    let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+    child.stdin.take().expect("it is piped").write_all(&bytes).expect("the program reads the module");
+    child.wait_with_output().expect("the program ends")
+}

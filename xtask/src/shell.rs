@@ -1,0 +1,52 @@
+//! Places and subprocesses.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+/// The root of the checkout.
+pub(crate) fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
+}
+
+/// The user's cache folder, which is outside the checkout.
+pub(crate) fn cache() -> Result<PathBuf> {
+    let default = || env::home_dir().map(|home| home.join(".cache"));
+    env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(default).context("there is no home folder to cache in")
+}
+
+/// The cargo that started this program, in the root of the checkout.
+pub(crate) fn cargo() -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    command.current_dir(root());
+    command
+}
+
+/// The first of some programs that is on the path.
+pub(crate) fn find(programs: &[&str]) -> Option<PathBuf> {
+    let path = env::var_os("PATH")?;
+    let candidates = programs.iter().flat_map(|program| {
+        env::split_paths(&path).map(move |folder| folder.join(format!("{program}{}", env::consts::EXE_SUFFIX)))
+    });
+    candidates.into_iter().find(|candidate| candidate.is_file())
+}
+
+/// Runs a command, which must succeed.
+pub(crate) fn run(command: &mut Command) -> Result<()> {
+    let status = command.status().with_context(|| format!("cannot start `{}`", describe(command)))?;
+    ensure!(status.success(), "`{}` failed with {status}", describe(command));
+    Ok(())
+}
+
+/// What a command prints, if it starts and succeeds.
+pub(crate) fn output(command: &mut Command) -> Option<String> {
+    let output = command.stderr(Stdio::null()).output().ok().filter(|output| output.status.success())?;
+    Some(String::from_utf8_lossy(&output.stdout).into())
+}
+
+fn describe(command: &Command) -> String {
+    let words = [command.get_program()].into_iter().chain(command.get_args().take(12));
+    words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ")
+}
