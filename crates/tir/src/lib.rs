@@ -23,6 +23,7 @@ pub mod interp;
 mod module;
 mod ops;
 mod rewrite;
+pub mod ssa;
 pub mod target;
 pub mod text;
 mod types;

@@ -1,0 +1,181 @@
+//! Builds SSA form from numbered variables.
+//!
+//! A pass that would rather assign variables than thread block parameters appends [`Op::Set`] and [`Op::Get`], and
+//! calls [`promote`] at its end.
+
+use smallvec::SmallVec;
+
+use crate::analysis::{Cfg, Dominators, Incoming};
+use crate::{Block, BlockData, Function, Op, Replacements, Table, Type, Value, ValueData, Values};
+
+/// Replaces every [`Op::Get`] with the value that reaches it, and drops every [`Op::Set`].
+///
+/// Variables are numbered densely, and each has one type. One that was not assigned is undefined. Blocks gain only the
+/// parameters that are used, and a structured function stays structured.
+pub fn promote(function: &mut Function) {
+    let cfg = Cfg::new(function);
+    let variables = survey(function, &cfg);
+    if variables.is_empty() {
+        return;
+    }
+    let dominators = Dominators::new(function, &cfg);
+    let mut joins = Joins::place(function, &cfg, &dominators, &variables);
+    rename(function, &dominators, variables.len(), &mut joins);
+    joins.connect(function);
+}
+
+#[derive(Clone, Default)]
+struct Variable {
+    assigned_in: SmallVec<[Block; 4]>,
+    /// Its type, if some block reads what another left in it.
+    crosses_blocks: Option<Type>,
+}
+
+fn survey(function: &Function, cfg: &Cfg) -> Vec<Variable> {
+    let mut variables = Vec::new();
+    for &block in cfg.order() {
+        for &value in &function[block].body {
+            let ValueData { op: op @ (Op::Get(number) | Op::Set(number)), ty, .. } = function[value] else { continue };
+            variables.resize_with(variables.len().max(number as usize + 1), Variable::default);
+            let variable: &mut Variable = &mut variables[number as usize];
+            match op {
+                _ if variable.assigned_in.last() == Some(&block) => {}
+                Op::Get(_) => variable.crosses_blocks = Some(ty),
+                _ => variable.assigned_in.push(block),
+            }
+        }
+    }
+    variables
+}
+
+/// For each block, those where its dominance ends.
+fn frontiers(function: &Function, cfg: &Cfg, dominators: &Dominators) -> Table<BlockData, SmallVec<[Block; 4]>> {
+    let mut frontiers = Table::new(&function.blocks, SmallVec::new());
+    for &join in cfg.order() {
+        for incoming in cfg.incoming(join) {
+            let mut runner = Some(incoming.from);
+            while let Some(block) = runner
+                && runner != dominators.parent(join)
+                && frontiers[block].last() != Some(&join)
+            {
+                frontiers[block].push(join);
+                runner = dominators.parent(block);
+            }
+        }
+    }
+    frontiers
+}
+
+/// A parameter that a block gains if anything uses it.
+struct Join {
+    variable: usize,
+    block: Block,
+    param: Value,
+    /// What each edge into the block passes, in the order of [`Joins::edges`].
+    args: Values,
+}
+
+struct Joins {
+    all: Vec<Join>,
+    at: Table<BlockData, SmallVec<[u32; 4]>>,
+    edges: Table<BlockData, SmallVec<[Incoming; 2]>>,
+    /// The join behind each parameter that is not yet known to be used.
+    unused: Table<ValueData, Option<u32>>,
+    used: Vec<u32>,
+}
+
+impl Joins {
+    /// Proposes a join on the iterated dominance frontier of each variable's assignments.
+    fn place(function: &mut Function, cfg: &Cfg, dominators: &Dominators, variables: &[Variable]) -> Self {
+        let frontiers = frontiers(function, cfg, dominators);
+        let mut joins = Self {
+            all: Vec::new(),
+            at: Table::new(&function.blocks, SmallVec::new()),
+            edges: Table::new(&function.blocks, SmallVec::new()),
+            unused: Table::new(&function.values, None),
+            used: Vec::new(),
+        };
+        let mut last_variable = Table::new(&function.blocks, usize::MAX);
+        let mut work = Vec::new();
+        for (variable, Variable { assigned_in, crosses_blocks }) in variables.iter().enumerate() {
+            let Some(ty) = *crosses_blocks else { continue };
+            work.extend_from_slice(assigned_in);
+            while let Some(assigner) = work.pop() {
+                for &block in &frontiers[assigner] {
+                    if std::mem::replace(&mut last_variable[block], variable) != variable {
+                        let (index, param) = (joins.all.len() as u32, function.detached(Op::Param, ty));
+                        joins.all.push(Join { variable, block, param, args: Values::new() });
+                        joins.at[block].push(index);
+                        joins.unused[param] = Some(index);
+                        work.push(block);
+                    }
+                }
+            }
+        }
+        joins
+    }
+
+    fn note_use(&mut self, value: Value) {
+        if let Some(index) = self.unused[value].take() {
+            self.used.push(index);
+        }
+    }
+
+    /// Turns the joins that are used into parameters and arguments.
+    fn connect(mut self, function: &mut Function) {
+        while let Some(index) = self.used.pop() {
+            for arg in self.all[index as usize].args.clone() {
+                self.note_use(arg);
+            }
+        }
+        for join in self.all.iter().filter(|join| self.unused[join.param].is_none()) {
+            function[join.block].params.push(join.param);
+            for (incoming, &arg) in self.edges[join.block].iter().zip(&join.args) {
+                incoming.edge_mut(function).args.push(arg);
+            }
+        }
+    }
+}
+
+/// Walks the dominator tree with the current value of each variable.
+fn rename(function: &mut Function, dominators: &Dominators, variables: usize, joins: &mut Joins) {
+    let mut replacements = Replacements::new(function);
+    let mut current: Vec<Option<Value>> = vec![None; variables];
+    let mut undo: Vec<(Block, usize, Option<Value>)> = Vec::new();
+    for &block in dominators.preorder() {
+        while let Some((_, variable, before)) = undo.pop_if(|entry| !dominators.dominates(entry.0, block)) {
+            current[variable] = before;
+        }
+        for join in joins.at[block].iter().map(|&index| &joins.all[index as usize]) {
+            undo.push((block, join.variable, current[join.variable].replace(join.param)));
+        }
+        let mut body = std::mem::take(&mut function[block].body);
+        body.retain(|&value| {
+            replacements.apply_to(&mut function[value]);
+            let ValueData { op, ty, ref args, .. } = function[value];
+            match op {
+                Op::Set(number) => undo.push((block, number as usize, current[number as usize].replace(args[0]))),
+                Op::Get(number) => {
+                    let reaching = current[number as usize].unwrap_or_else(|| function.intern(Op::Undef, ty));
+                    replacements.insert(value, reaching);
+                }
+                _ => args.iter().for_each(|&arg| joins.note_use(arg)),
+            }
+            !matches!(op, Op::Get(_) | Op::Set(_))
+        });
+        function[block].body = body;
+        function[block].exit.map_uses(|value| replacements.get(value));
+        function[block].exit.uses().for_each(|value| joins.note_use(value));
+
+        for index in 0..function[block].exit.edges().len() as u32 {
+            let incoming = Incoming { from: block, index };
+            let target = incoming.edge(function).target;
+            joins.edges[target].push(incoming);
+            for &join in &joins.at[target] {
+                let join = &mut joins.all[join as usize];
+                let undefined = || function.intern(Op::Undef, function[join.param].ty);
+                join.args.push(current[join.variable].unwrap_or_else(undefined));
+            }
+        }
+    }
+}
