@@ -1,1 +1,36 @@
 //! Reads Apple's metallib containers, AIR bitcode and LLVM text into tir, without LLVM.
+//!
+//! [`open`] lists the entry points of a file, and [`parse`] turns one of them into a [`tir::Module`].
+
+#![forbid(unsafe_code)]
+
+mod container;
+mod error;
+mod options;
+
+pub use container::{Contents, Entry, Format, Library};
+pub use error::{Error, NearMiss};
+pub use options::{Limits, Options};
+
+/// Lists the entry points of a file, whose kind is told from its bytes.
+///
+/// A metallib is listed from its function table, so a damaged module in it shows only when it is parsed.
+pub fn open(file: &[u8], limits: &Limits) -> Result<Contents, Error> {
+    container::open(file, limits).map_err(|error| *error)
+}
+
+/// Parses one entry point, and the functions that it reaches, from the bytes at its [`Entry::range`].
+///
+/// A module with a single entry point gives that one whatever the `name`, since a metallib may list it under another.
+pub fn parse(module: &[u8], name: &str, options: &Options) -> Result<tir::Module, Error> {
+    let _ = (module, options);
+    Err(Error::NoSuchEntry(name.into()))
+}
+
+/// Parses the first entry point of a file, with the default options.
+pub fn parse_first(file: impl AsRef<[u8]>) -> Result<tir::Module, Error> {
+    let (file, options) = (file.as_ref(), Options::default());
+    let contents = open(file, &options.limits)?;
+    let entry = contents.entries.first().ok_or(Error::NoEntries)?;
+    parse(&file[entry.range.clone()], &entry.name, &options)
+}

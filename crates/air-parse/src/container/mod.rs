@@ -1,0 +1,86 @@
+//! Tells what a file is, and finds the modules in it.
+
+mod macho;
+mod metallib;
+mod near_miss;
+
+use std::ops::Range;
+
+use tir::interface::Stage;
+
+use crate::Limits;
+use crate::error::{Error, Result};
+
+/// What a file holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Contents {
+    /// The kind of file.
+    pub format: Format,
+    /// Its libraries, of which identical copies count once. Bitcode or text is one library.
+    pub libraries: Vec<Library>,
+    /// The entry points of every library, in the file's order. Names need not be distinct.
+    pub entries: Vec<Entry>,
+}
+
+/// A kind of file that holds AIR.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// One `.metallib`.
+    Metallib,
+    /// A Mach-O binary, a universal binary or a universal metallib.
+    MachO,
+    /// One module of bitcode, with or without its wrapper.
+    Bitcode,
+    /// One module of LLVM text.
+    Text,
+}
+
+/// A set of entry points that were built together.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Library {
+    /// Its bytes in the file.
+    pub range: Range<usize>,
+    /// The system that it is for, such as `macOS 14.0`, if its header says.
+    pub platform: Option<String>,
+}
+
+/// A function that a host can ask for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Entry {
+    /// Its name. This is untrusted text: it may hold anything, and bytes that are not UTF-8 are replaced.
+    pub name: String,
+    /// Its stage.
+    pub stage: Stage,
+    /// Its place in [`Contents::libraries`].
+    pub library: usize,
+    /// The bytes of its module in the file, to hand to [`parse`](crate::parse). Entries may share a module.
+    pub range: Range<usize>,
+}
+
+pub(crate) fn open(file: &[u8], limits: &Limits) -> Result<Contents> {
+    let contents = |format| Contents { format, libraries: Vec::new(), entries: Vec::new() };
+    if file.starts_with(metallib::MAGIC) {
+        let mut contents = contents(Format::Metallib);
+        metallib::list(file, 0, limits, &mut contents)?;
+        Ok(contents)
+    } else if macho::is_macho(file) {
+        let mut contents = contents(Format::MachO);
+        macho::list(file, limits, &mut contents)?;
+        Ok(contents)
+    } else {
+        Err(Error::NotAir(near_miss::identify(file)).into())
+    }
+}
+
+/// The `N` bytes at an offset, if they are all there.
+pub(crate) fn bytes_at<const N: usize>(bytes: &[u8], offset: usize) -> Option<[u8; N]> {
+    bytes.get(offset..)?.first_chunk().copied()
+}
+
+pub(crate) fn truncated(file: &[u8], needed: u64) -> Box<Error> {
+    Error::Truncated { found: file.len() as u64, needed }.into()
+}
