@@ -1,1 +1,65 @@
 //! Compiles Metal's AIR to Vulkan SPIR-V.
+//!
+//! ```no_run
+//! use air2spv::{Dispatch, Options, Target};
+//!
+//! let bytes = std::fs::read("default.metallib")?;
+//! let shader = air2spv::compile(&bytes, "scale", &Options::new().constant("has_bias", true))?;
+//! let plan = Dispatch::threads([1000, 1, 1], [64, 1, 1]).plan(shader.reflection(), &Target::desktop())?;
+//! println!("{} words, {:?} groups", shader.words().len(), plan.steps[0].group_count);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | to | use |
+//! |---|---|
+//! | compile one function once | [`compile`] |
+//! | list or compile many | [`Library`], [`Entry`] |
+//! | keep work between requests | [`Compiler`] |
+//! | say what the device offers, and where things are bound | [`Options`], [`Target`], [`Layout`] |
+//! | learn what a module needs | [`Reflection`] |
+//! | dispatch as Metal would | [`Dispatch`] |
+//!
+//! # Invariants
+//! - A function gets Metal's meaning or an [`Error`]. No input makes a call panic.
+//! - The same input and options give the same bytes, on any thread.
+//! - Nothing here reads a file, the environment or global state.
+
+#![forbid(unsafe_code)]
+
+mod cache_key;
+mod compiler;
+mod constants;
+mod dispatch;
+mod error;
+pub mod graphics;
+mod layout;
+mod library;
+mod options;
+mod pipeline;
+mod queries;
+pub mod reflection;
+mod shader;
+mod target;
+
+pub use cache_key::CacheKey;
+pub use compiler::{Compiler, Statistics};
+pub use constants::{ConstantId, ConstantValue};
+pub use dispatch::{Arguments, Dispatch, Plan, Step};
+pub use error::{Error, ErrorCode, printable};
+pub use layout::{Layout, Stage};
+pub use library::{Entry, Library, no_such_function};
+pub use options::{BufferMode, Cancellation, Limits, Options};
+pub use pipeline::{Timings, run_passes, step_names};
+pub use reflection::Reflection;
+pub use shader::Shader;
+pub use spirv_emit::ResourceKind;
+pub use target::Target;
+pub use tir::target::Feature;
+
+/// The version of the compiler.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Compiles the entry point `function` of a library, a bitcode module or LLVM text.
+pub fn compile(bytes: &[u8], function: &str, options: &Options) -> Result<Shader, Error> {
+    Library::parse(bytes)?.find(function)?.compile(options)
+}

@@ -1,5 +1,6 @@
 //! What a Vulkan device offers, as plain data.
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use strum::IntoEnumIterator;
 
 /// Something optional in Vulkan 1.3. It is displayed as Vulkan spells it.
@@ -93,6 +94,57 @@ pub enum Feature {
     MeshShader,
     TaskShader,
     RayQuery,
+    RobustImageAccess2,
+    ShaderUniformTexelBufferArrayDynamicIndexing,
+    ShaderStorageTexelBufferArrayDynamicIndexing,
+    FragmentShaderSampleInterlock,
+    PostDepthCoverage,
+    SamplerAnisotropy,
+    SamplerFilterMinmax,
+    IndependentBlend,
+}
+
+impl Feature {
+    /// Every feature, in a fixed order.
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::iter()
+    }
+
+    /// The device extensions that bring it to Vulkan 1.3.
+    pub fn extensions(self) -> &'static [&'static str] {
+        match self {
+            Self::ShaderBufferFloat32AtomicAdd | Self::ShaderSharedFloat32AtomicAdd => &["VK_EXT_shader_atomic_float"],
+            Self::ShaderFloatControls2 => &["VK_KHR_shader_float_controls2"],
+            Self::ShaderFmaFloat32 => &["VK_KHR_shader_fma"],
+            Self::ShaderMaximalReconvergence => &["VK_KHR_shader_maximal_reconvergence"],
+            Self::ShaderStencilExport => &["VK_EXT_shader_stencil_export"],
+            Self::FragmentShaderBarycentric => &["VK_KHR_fragment_shader_barycentric"],
+            Self::FragmentShaderPixelInterlock | Self::FragmentShaderSampleInterlock => {
+                &["VK_EXT_fragment_shader_interlock"]
+            }
+            Self::RasterizationOrderColorAttachmentAccess => &["VK_EXT_rasterization_order_attachment_access"],
+            Self::DynamicRenderingLocalRead => &["VK_KHR_dynamic_rendering_local_read"],
+            Self::ShaderImageInt64Atomics => &["VK_EXT_shader_image_atomic_int64"],
+            Self::PostDepthCoverage => &["VK_EXT_post_depth_coverage"],
+            Self::NullDescriptor | Self::RobustImageAccess2 => &["VK_EXT_robustness2"],
+            Self::MeshShader | Self::TaskShader => &["VK_EXT_mesh_shader"],
+            Self::RayQuery => &["VK_KHR_ray_query", "VK_KHR_acceleration_structure", "VK_KHR_deferred_host_operations"],
+            _ => &[],
+        }
+    }
+}
+
+impl Serialize for Feature {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.into())
+    }
+}
+
+impl<'de> Deserialize<'de> for Feature {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let name = String::deserialize(deserializer)?;
+        name.parse().map_err(|_| serde::de::Error::custom(format_args!("unknown feature `{name}`")))
+    }
 }
 
 /// A set of [`Feature`]s.

@@ -1,0 +1,213 @@
+//! Why there is no result.
+
+use std::borrow::Cow;
+use std::fmt::{self, Write};
+
+use air_lower_passes::{Cause, Refusal};
+use tir::Module;
+
+use crate::{Feature, VERSION};
+
+/// The kind of an [`Error`]. Its number and its name never change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::IntoStaticStr, strum::EnumIter)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum ErrorCode {
+    /// The bytes are not AIR, or are damaged.
+    BadInput = 1,
+    /// No entry point has the name.
+    NoSuchFunction = 2,
+    /// Several entry points have the name.
+    AmbiguousFunction = 3,
+    /// The function uses something that has no translation.
+    Unsupported = 4,
+    /// The function needs a feature that the target lacks.
+    MissingFeature = 5,
+    /// A limit of the compiler, of SPIR-V or of the device is passed.
+    Limit = 6,
+    /// The function breaks a rule of Metal.
+    InvalidFunction = 7,
+    /// An option, constant, target or dispatch is wrong, or does not fit the function.
+    BadRequest = 8,
+    /// The layout puts two resources in one place.
+    LayoutCollision = 9,
+    /// The caller cancelled the request.
+    Cancelled = 10,
+    /// The deadline has passed.
+    Deadline = 11,
+    /// A fault of the compiler.
+    Internal = 12,
+}
+
+impl ErrorCode {
+    /// Its name, such as `missing-feature`.
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
+/// Why there is no result. It is displayed as one line; [`Error::diagnostic`] adds the place and what to do.
+///
+/// Every text in it is safe to print, whatever names the input holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Details {
+    code: ErrorCode,
+    message: String,
+    location: Option<String>,
+    help: Option<String>,
+    feature: Option<Feature>,
+    blames_instruction: bool,
+}
+
+impl Error {
+    pub(crate) fn new(code: ErrorCode, message: impl fmt::Display) -> Self {
+        let message = escape(&message.to_string(), MAX_MESSAGE).into_owned();
+        Self(Box::new(Details { code, message, location: None, help: None, feature: None, blames_instruction: false }))
+    }
+
+    /// An error whose message starts with the function's name.
+    pub(crate) fn in_function(code: ErrorCode, function: &str, clause: impl fmt::Display) -> Self {
+        Self::new(code, format_args!("`{}` {clause}", printable(function)))
+    }
+
+    pub(crate) fn with_help(mut self, help: impl fmt::Display) -> Self {
+        self.0.help = Some(escape(&help.to_string(), MAX_MESSAGE).into_owned());
+        self
+    }
+
+    pub(crate) fn with_location(mut self, location: impl fmt::Display) -> Self {
+        self.0.location = Some(escape(&location.to_string(), MAX_MESSAGE).into_owned());
+        self
+    }
+
+    pub(crate) fn refused(refusal: &Refusal, module: &Module) -> Self {
+        let code = match refusal.cause {
+            Cause::MissingFeature { .. } => ErrorCode::MissingFeature,
+            Cause::Limit { .. } => ErrorCode::Limit,
+            Cause::Invalid(_) => ErrorCode::InvalidFunction,
+            Cause::Mismatch(_) => ErrorCode::BadRequest,
+            Cause::Cancelled => ErrorCode::Cancelled,
+            _ => ErrorCode::Unsupported,
+        };
+        let mut error = Self::in_function(code, &module.interface.name, refusal);
+        if let Cause::MissingFeature { feature, .. } = refusal.cause {
+            error.0.feature = Some(feature);
+            error = error.with_help(format_args!("the Vulkan feature is {feature}"));
+        }
+        error.0.blames_instruction = module.origin(refusal.origin).is_some();
+        match describe_origin(module, refusal.origin) {
+            Some(location) => error.with_location(location),
+            None => error,
+        }
+    }
+
+    /// The parser's error for a file.
+    pub(crate) fn unread(cause: &air_parse::Error) -> Self {
+        let code = match cause {
+            air_parse::Error::Unsupported(_) => ErrorCode::Unsupported,
+            air_parse::Error::Limit { .. } => ErrorCode::Limit,
+            air_parse::Error::NoSuchEntry(_) => ErrorCode::NoSuchFunction,
+            _ => ErrorCode::BadInput,
+        };
+        cause.help().into_iter().fold(Self::new(code, cause), Self::with_help)
+    }
+
+    /// The parser's error for one function.
+    pub(crate) fn unread_function(function: &str, cause: &air_parse::Error) -> Self {
+        let mut error = Self::unread(cause);
+        error.0.message = format!("`{}` cannot be read: {error}", printable(function));
+        error
+    }
+
+    pub(crate) fn internal(function: Option<&str>, fault: impl fmt::Display) -> Self {
+        let clause = format_args!("ran into an internal error: {fault}");
+        let error = match function {
+            Some(function) => Self::in_function(ErrorCode::Internal, function, clause),
+            None => Self::new(ErrorCode::Internal, format_args!("reading the input {clause}")),
+        };
+        error.with_help(format_args!("this is a fault of air2spv {VERSION}; the same input and options reproduce it"))
+    }
+
+    pub(crate) fn blames_instruction(&self) -> bool {
+        self.0.blames_instruction
+    }
+
+    /// Its kind.
+    pub fn code(&self) -> ErrorCode {
+        self.0.code
+    }
+
+    /// Where in the input the cause is, if that is known.
+    pub fn location(&self) -> Option<&str> {
+        self.0.location.as_deref()
+    }
+
+    /// What to do next.
+    pub fn help(&self) -> Option<&str> {
+        self.0.help.as_deref()
+    }
+
+    /// The feature that the target lacks.
+    pub fn missing_feature(&self) -> Option<Feature> {
+        self.0.feature
+    }
+
+    /// The message, then a line each for the location and the help. There is no `error:` before it and no newline
+    /// after it.
+    pub fn diagnostic(&self) -> String {
+        let notes = [("at", self.location()), ("help", self.help())];
+        let notes = notes.into_iter().filter_map(|(label, text)| Some(format!("\n  = {label}: {}", text?)));
+        std::iter::once(self.to_string()).chain(notes).collect()
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+fn describe_origin(module: &Module, origin: tir::OriginId) -> Option<String> {
+    let origin = module.origin(origin)?;
+    let (function, entry) = (module.symbol(origin.function), &module.interface.name);
+    let mut text = match origin.location {
+        Some((file, line, column)) => format!("{}:{line}:{column}, ", printable(module.symbol(file))),
+        None if function == entry => return None,
+        None => String::new(),
+    };
+    write!(text, "in `{}`", printable(function)).ok()?;
+    if function != entry {
+        write!(text, ", called from `{}`", printable(entry)).ok()?;
+    }
+    Some(text)
+}
+
+const MAX_NAME: usize = 240;
+const MAX_MESSAGE: usize = 2000;
+
+/// A name from the input in a form that cannot drive or flood a terminal.
+pub fn printable(name: &str) -> Cow<'_, str> {
+    escape(name, MAX_NAME)
+}
+
+fn escape(text: &str, limit: usize) -> Cow<'_, str> {
+    // The ranges hold line separators and the marks that reorder text.
+    let is_active = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if text.len() <= limit && !text.contains(is_active) {
+        return text.into();
+    }
+    let mut escaped = String::new();
+    for c in text.chars() {
+        if escaped.len() >= limit {
+            escaped.push('…');
+            break;
+        }
+        if is_active(c) { escaped.extend(c.escape_default()) } else { escaped.push(c) }
+    }
+    escaped.into()
+}

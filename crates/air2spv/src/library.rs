@@ -1,0 +1,182 @@
+//! The entry points of a file.
+
+use std::fmt;
+use std::sync::OnceLock;
+
+use rustc_hash::FxHashMap;
+
+use crate::pipeline::{Job, guarded};
+use crate::{CacheKey, Error, ErrorCode, Limits, Options, Shader, Stage, Timings, printable};
+
+/// The entry points of a metallib, a bitcode module, LLVM text, or a Mach-O file with libraries inside.
+///
+/// It borrows the file. Listing a metallib reads only its function table.
+#[derive(Debug)]
+pub struct Library<'a> {
+    entries: Vec<Entry<'a>>,
+    platforms: Vec<Option<String>>,
+    /// The first entry of each name, and whether another has it too.
+    by_name: OnceLock<FxHashMap<String, (usize, bool)>>,
+    searched: OnceLock<()>,
+}
+
+/// A function that a host can ask for.
+#[derive(Clone)]
+pub struct Entry<'a> {
+    name: String,
+    stage: Stage,
+    part: usize,
+    bytes: &'a [u8],
+    digest: OnceLock<blake3::Hash>,
+}
+
+impl<'a> Library<'a> {
+    /// Lists a file, whose kind is told from its bytes.
+    pub fn parse(file: &'a [u8]) -> Result<Self, Error> {
+        Self::parse_within(file, &Limits::new())
+    }
+
+    /// Lists a file, within other limits than the default.
+    pub fn parse_within(file: &'a [u8], limits: &Limits) -> Result<Self, Error> {
+        let contents = guarded(None, || air_parse::open(file, &limits.parser).map_err(|error| Error::unread(&error)))?;
+        let entries = contents.entries.into_iter().map(|entry| Entry {
+            name: entry.name,
+            stage: Stage::of(entry.stage),
+            part: entry.library,
+            bytes: &file[entry.range],
+            digest: OnceLock::new(),
+        });
+        let platforms = contents.libraries.into_iter().map(|library| library.platform).collect();
+        Ok(Self { entries: entries.collect(), platforms, by_name: OnceLock::new(), searched: OnceLock::new() })
+    }
+
+    /// Every entry point, in the file's order. Names need not be distinct.
+    pub fn entries(&self) -> &[Entry<'a>] {
+        &self.entries
+    }
+
+    /// For each library in the file, the system that it is for, if its header says. Identical copies count once.
+    pub fn parts(&self) -> impl ExactSizeIterator<Item = Option<&str>> {
+        self.platforms.iter().map(Option::as_deref)
+    }
+
+    /// The one entry point of this name. The error for a mistyped name holds the nearest ones.
+    pub fn find(&self, name: &str) -> Result<&Entry<'a>, Error> {
+        // One search is cheaper than an index.
+        let found = if self.searched.set(()).is_ok() { self.scan(name) } else { self.index().get(name).copied() };
+        match found {
+            Some((place, false)) => Ok(&self.entries[place]),
+            Some((_, true)) => Err(self.ambiguous(name)),
+            None => Err(no_such_function(name, self.entries.iter().map(Entry::name))),
+        }
+    }
+
+    fn scan(&self, name: &str) -> Option<(usize, bool)> {
+        let mut places = (0..self.entries.len()).filter(|&place| self.entries[place].name == name);
+        let first = places.next()?;
+        Some((first, places.any(|place| self.differ(first, place))))
+    }
+
+    fn index(&self) -> &FxHashMap<String, (usize, bool)> {
+        self.by_name.get_or_init(|| {
+            let mut index = FxHashMap::default();
+            for (place, entry) in self.entries.iter().enumerate() {
+                let (first, ambiguous) = index.entry(entry.name.clone()).or_insert((place, false));
+                *ambiguous = *ambiguous || self.differ(*first, place);
+            }
+            index
+        })
+    }
+
+    fn differ(&self, a: usize, b: usize) -> bool {
+        let (a, b) = (self.entries[a].bytes, self.entries[b].bytes);
+        !std::ptr::eq(a, b) && a != b
+    }
+
+    fn ambiguous(&self, name: &str) -> Error {
+        let parts = self.entries.iter().filter(|entry| entry.name == name).take(16).map(|entry| entry.part.to_string());
+        let clause = format_args!("names different functions, in libraries {}", parts.collect::<Vec<_>>().join(", "));
+        Error::in_function(ErrorCode::AmbiguousFunction, name, clause).with_help("choose the entry by its library")
+    }
+}
+
+impl<'a> Entry<'a> {
+    /// Its name. This is untrusted text: see [`printable`].
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its stage.
+    pub fn stage(&self) -> Stage {
+        self.stage
+    }
+
+    /// Its place in [`Library::parts`].
+    pub fn part(&self) -> usize {
+        self.part
+    }
+
+    /// The bitcode or text of its module, which is a file that this compiler reads.
+    pub fn bytes(&self) -> &'a [u8] {
+        self.bytes
+    }
+
+    /// Compiles it, and keeps nothing.
+    pub fn compile(&self, options: &Options) -> Result<Shader, Error> {
+        self.job(options).compile(self.stage, options, &mut |_| {})
+    }
+
+    /// Compiles it, and adds the time of each step to `timings`.
+    pub fn compile_timed(&self, options: &Options, timings: &mut Timings) -> Result<Shader, Error> {
+        self.job(options).compile(self.stage, options, &mut timings.stopwatch())
+    }
+
+    /// The `tir` text after one of the [steps](crate::step_names), or SPIR-V assembly after the last.
+    pub fn dump(&self, options: &Options, after: &str) -> Result<String, Error> {
+        self.job(options).dump(self.stage, options, after)
+    }
+
+    /// A key under which to keep the result.
+    pub fn cache_key(&self, options: &Options) -> CacheKey {
+        CacheKey::new(self, options)
+    }
+
+    pub(crate) fn digest(&self) -> &blake3::Hash {
+        self.digest.get_or_init(|| blake3::hash(self.bytes))
+    }
+
+    fn job<'j>(&'j self, options: &'j Options) -> Job<'j> {
+        Job::new(self.bytes, &self.name, options)
+    }
+}
+
+impl fmt::Debug for Entry<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Entry").field("name", &self.name).field("stage", &self.stage).finish_non_exhaustive()
+    }
+}
+
+/// The error for a name that is not among `names`, with the nearest of them as its help.
+pub fn no_such_function<'n>(name: &str, names: impl IntoIterator<Item = &'n str>) -> Error {
+    let error = Error::new(ErrorCode::NoSuchFunction, format_args!("there is no function named `{}`", printable(name)));
+    match nearest(name, names) {
+        Some(names) => error.with_help(format_args!("the nearest names are {names}")),
+        None => error.with_help("the input has no entry points"),
+    }
+}
+
+/// Up to three of `names`, quoted. Those that hold `wanted` come first.
+pub(crate) fn nearest<'n>(wanted: &str, names: impl IntoIterator<Item = &'n str>) -> Option<String> {
+    // Edit distance is quadratic, so only the start of a name counts.
+    let start = |name: &str| name.chars().take(96).flat_map(char::to_lowercase).collect::<String>();
+    let wanted = start(wanted);
+    let rank = |name| {
+        let short = start(name);
+        (!short.contains(&wanted), strsim::levenshtein(&wanted, &short), name)
+    };
+    let mut ranked: Vec<_> = names.into_iter().map(rank).collect();
+    ranked.sort_unstable();
+    ranked.dedup();
+    let quoted = ranked.iter().take(3).map(|(_, _, name)| format!("`{}`", printable(name)));
+    quoted.reduce(|list, name| format!("{list}, {name}"))
+}

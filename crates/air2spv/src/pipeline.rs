@@ -1,0 +1,182 @@
+//! The steps from bytes to a shader, run once from first to last.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Duration, Instant};
+
+use air_lower_passes::{Cause, Context, Pass, Refusal, passes};
+use tir::Module;
+
+use crate::options::{Constants, Patience};
+use crate::{Error, ErrorCode, Options, Shader, Stage, printable};
+
+const PARSE: &str = "parse";
+const EMIT: &str = "emit";
+
+/// The name of each step, in order: `parse`, the passes, and `emit`.
+pub fn step_names() -> impl Iterator<Item = &'static str> {
+    std::iter::once(PARSE).chain(passes().map(|pass| pass.name)).chain([EMIT])
+}
+
+/// Runs the named passes, in the order given, on a module in `tir` text, and prints the result.
+pub fn run_passes(text: &str, names: &[&str], options: &Options) -> Result<String, Error> {
+    options.check()?;
+    let find = |&name: &&str| passes().find(|pass| pass.name == name).ok_or_else(|| no_such_step(name));
+    let chosen: Vec<_> = names.iter().map(find).collect::<Result<_, _>>()?;
+    guarded(None, || {
+        let _ = (text, chosen);
+        Err(Error::new(ErrorCode::Unsupported, "tir text cannot be read"))
+    })
+}
+
+/// The time that each step has taken, over any number of functions.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Timings {
+    steps: Vec<(&'static str, Duration)>,
+}
+
+impl Timings {
+    /// No time yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Each step that has run, with its time.
+    pub fn iter(&self) -> impl Iterator<Item = (&'static str, Duration)> {
+        self.steps.iter().copied()
+    }
+
+    /// Adds the times of another.
+    pub fn merge(&mut self, other: &Self) {
+        other.iter().for_each(|(step, time)| self.add(step, time));
+    }
+
+    fn add(&mut self, step: &'static str, time: Duration) {
+        match self.steps.iter_mut().find(|(name, _)| *name == step) {
+            Some((_, total)) => *total += time,
+            None => self.steps.push((step, time)),
+        }
+    }
+
+    /// A function that gives a step the time since it was last called.
+    pub(crate) fn stopwatch(&mut self) -> impl FnMut(&'static str) {
+        let mut last = Instant::now();
+        move |step| {
+            let now = Instant::now();
+            self.add(step, now - std::mem::replace(&mut last, now));
+        }
+    }
+}
+
+/// One function, with all that decides how it is read.
+#[derive(Clone, Copy)]
+pub(crate) struct Source<'a> {
+    pub(crate) bytes: &'a [u8],
+    pub(crate) name: &'a str,
+    pub(crate) limits: air_parse::Limits,
+    pub(crate) patience: &'a Patience,
+}
+
+impl Source<'_> {
+    pub(crate) fn parse(self, locations: bool) -> Result<Module, Error> {
+        self.patience.check(self.name)?;
+        let mut options = air_parse::Options::default();
+        (options.locations, options.limits) = (locations, self.limits);
+        let parsed = air_parse::parse(self.bytes, self.name, &options);
+        let mut module = parsed.map_err(|error| Error::unread_function(self.name, &error))?;
+        self.name.clone_into(&mut module.interface.name);
+        Ok(module)
+    }
+}
+
+/// One function, with all that decides its code.
+#[derive(Clone, Copy)]
+pub(crate) struct Job<'a> {
+    pub(crate) source: Source<'a>,
+    pub(crate) constants: &'a Constants,
+    pub(crate) passes: &'a air_lower_passes::Options,
+}
+
+impl<'a> Job<'a> {
+    pub(crate) fn new(bytes: &'a [u8], name: &'a str, options: &'a Options) -> Self {
+        let Options { constants, passes, patience, limits, .. } = options;
+        Self { source: Source { bytes, name, limits: limits.parser, patience }, constants, passes }
+    }
+
+    /// Runs every step, and calls `done` after each.
+    pub(crate) fn compile(
+        self,
+        stage: Stage,
+        options: &Options,
+        done: &mut dyn FnMut(&'static str),
+    ) -> Result<Shader, Error> {
+        options.check()?;
+        let layout = options.layout.of_stage(stage);
+        guarded(Some(self.source.name), || {
+            let mut module = self.source.parse(false)?;
+            done(PARSE);
+            let result = passes().try_for_each(|pass| self.run([pass], &mut module).map(|()| done(pass.name)));
+            let shader =
+                result.and_then(|()| self.emit(&module, layout)).map_err(|error| self.locate(error, layout))?;
+            drop(module);
+            done(EMIT);
+            Ok(shader)
+        })
+    }
+
+    pub(crate) fn dump(self, stage: Stage, options: &Options, after: &str) -> Result<String, Error> {
+        let count = step_names().position(|name| name == after).ok_or_else(|| no_such_step(after))?;
+        if after == EMIT {
+            return self.compile(stage, options, &mut |_| {}).map(|shader| shader.disassemble());
+        }
+        options.check()?;
+        guarded(Some(self.source.name), || {
+            let mut module = self.source.parse(false)?;
+            self.run(passes().take(count), &mut module)?;
+            Ok(format!("{module:#?}"))
+        })
+    }
+
+    pub(crate) fn run<'p>(self, passes: impl IntoIterator<Item = &'p Pass>, module: &mut Module) -> Result<(), Error> {
+        let cancelled = || self.source.patience.check(self.source.name).is_err();
+        let mut context = Context::new(self.constants, self.passes);
+        context.cancelled = &cancelled;
+        match passes.into_iter().try_for_each(|pass| pass.run(module, &context)) {
+            Ok(()) => Ok(()),
+            Err(Refusal { cause: Cause::Cancelled, .. }) if cancelled() => self.source.patience.check(self.source.name),
+            Err(refusal) => Err(Error::refused(&refusal, module)),
+        }
+    }
+
+    pub(crate) fn emit(self, module: &Module, layout: &spirv_emit::Layout) -> Result<Shader, Error> {
+        self.source.patience.check(self.source.name)?;
+        let _ = (module, layout);
+        Err(Error::in_function(ErrorCode::Unsupported, self.source.name, "cannot be emitted"))
+    }
+
+    /// Gives a refusal its line in the source. Reading debug information is slow, so only this does it.
+    pub(crate) fn locate(self, error: Error, layout: &spirv_emit::Layout) -> Error {
+        let located = || {
+            let mut module = self.source.parse(true).ok()?;
+            module.origins.iter().find(|origin| origin.location.is_some())?;
+            self.run(passes(), &mut module).and_then(|()| self.emit(&module, layout)).err()
+        };
+        let located = error.blames_instruction().then(located).flatten();
+        located.filter(|located| located.code() == error.code()).unwrap_or(error)
+    }
+}
+
+fn no_such_step(name: &str) -> Error {
+    Error::new(ErrorCode::BadRequest, format_args!("there is no pass named `{}`", printable(name)))
+        .with_help(format_args!("the steps are {}", step_names().collect::<Vec<_>>().join(", ")))
+}
+
+/// Turns a panic into an error.
+pub(crate) fn guarded<T>(function: Option<&str>, work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| Err(internal_error(function, &*payload)))
+}
+
+pub(crate) fn internal_error(function: Option<&str>, payload: &(dyn Any + Send)) -> Error {
+    let text = payload.downcast_ref::<&str>().copied().or_else(|| payload.downcast_ref::<String>().map(String::as_str));
+    Error::internal(function, text.unwrap_or("a panic"))
+}

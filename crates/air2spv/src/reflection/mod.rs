@@ -1,0 +1,279 @@
+//! What a host must know about a module, as Rust types and as versioned JSON.
+
+use std::ops::Range;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::graphics::GraphicsReflection;
+use crate::{Error, ErrorCode, Feature, Stage};
+
+/// The version of the JSON form. Fields may be added within a version.
+pub const VERSION: u32 = 1;
+
+/// Defines types that reflection holds: plain data with a JSON form and a schema, open to additions.
+macro_rules! reflected {
+    ($($item:item)*) => {$(
+        #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        #[serde(rename_all = "snake_case")]
+        #[non_exhaustive]
+        $item
+    )*};
+}
+pub(crate) use reflected;
+
+/// The place of a descriptor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct Binding {
+    /// The descriptor set.
+    pub set: u32,
+    /// The binding in that set.
+    pub binding: u32,
+}
+
+reflected! {
+    /// What a host must know about a module.
+    pub struct Reflection {
+        /// The version of this format.
+        pub version: u32,
+        /// The name of the Metal function.
+        pub name: String,
+        /// Its stage.
+        pub stage: Stage,
+        /// The name of the module's entry point.
+        pub entry_point: String,
+        /// The buffer arguments that function constants leave switched on.
+        pub buffers: Vec<Buffer>,
+        /// Textures, samplers, and the inputs and outputs of a stage that draws.
+        #[serde(flatten)]
+        pub graphics: GraphicsReflection,
+        /// The function constants.
+        pub function_constants: Vec<FunctionConstant>,
+        /// How threadgroups run, in a stage that has them.
+        pub threadgroup: Option<Threadgroup>,
+        /// The specialisation constants, all of 32 bits, that the host sets when it builds the pipeline.
+        pub specialization: Vec<Specialization>,
+        /// The push constants, by rising offset.
+        pub push_constants: Vec<Parameter>,
+        /// The parameters that do not fit in the push constants.
+        pub parameter_buffer: Option<ParameterBuffer>,
+        /// The Vulkan features and properties that the module needs.
+        #[schemars(with = "Vec<String>")]
+        pub features: Vec<Feature>,
+        /// The device extensions that it needs beyond Vulkan 1.3.
+        pub extensions: Vec<String>,
+    }
+
+    /// A `device` or `constant` buffer argument.
+    pub struct Buffer {
+        /// Metal's index.
+        pub index: u32,
+        /// The name of the argument.
+        pub name: String,
+        /// The type of its elements.
+        pub element: Element,
+        /// Whether it is in the `constant` address space.
+        pub constant: bool,
+        /// Its storage-buffer descriptor, if the module has one. A buffer that is unused or handed over by address has
+        /// none.
+        pub binding: Option<Binding>,
+        /// Whether the specialised code uses it.
+        pub used: bool,
+        /// Whether that code may read it.
+        pub read: bool,
+        /// Whether that code may write it.
+        pub written: bool,
+        /// How many bytes from its start the code can touch, where that is known.
+        pub extent: Option<u64>,
+    }
+
+    /// The element type of a buffer, as the source declares it.
+    pub struct Element {
+        /// The type, as Metal spells it.
+        pub type_name: String,
+        /// Its size in bytes.
+        pub size: u32,
+        /// Its alignment.
+        pub align: u32,
+        /// Its members, if it is a struct.
+        pub members: Vec<Member>,
+    }
+
+    /// A member of a struct in a buffer.
+    pub struct Member {
+        /// Its name.
+        pub name: String,
+        /// Its type, as Metal spells it.
+        pub type_name: String,
+        /// Its first byte in the struct.
+        pub offset: u32,
+        /// The size of one element.
+        pub size: u32,
+        /// How many elements it has, if it is an array.
+        pub len: Option<u32>,
+        /// Its own members, if it is a struct.
+        pub members: Vec<Member>,
+        /// In an argument buffer, its `[[id]]`.
+        pub id: Option<u32>,
+        /// In an argument buffer, what it refers to, unless it is plain data.
+        pub reference: Option<Reference>,
+    }
+
+    /// What a member of an argument buffer refers to.
+    pub enum Reference {
+        /// A buffer with such elements. The member holds its device address.
+        Buffer(Element),
+        /// A texture, sampler or the like. The member holds its handle.
+        Handle,
+    }
+
+    /// A value that the host chooses before compiling.
+    pub struct FunctionConstant {
+        /// Metal's index.
+        pub index: u32,
+        /// Its name.
+        pub name: String,
+        /// Its type, as Metal spells it.
+        pub type_name: String,
+        /// The bits of each component. A constant that was left unset has none, and reads as zero.
+        pub value: Option<Vec<u64>>,
+    }
+
+    /// How a Vulkan workgroup runs one threadgroup.
+    pub struct Threadgroup {
+        /// The only size that the module runs with, if it is fixed.
+        pub size: Option<[u32; 3]>,
+        /// The most threads that the source allows.
+        pub max_threads: Option<u32>,
+        /// If set, the workgroup has one dimension: the thread count, rounded up to a multiple of this.
+        pub linear: Option<u32>,
+        /// If set, the pipeline must require full subgroups of this size.
+        pub subgroup_size: Option<u32>,
+        /// Whether the grid must be a whole number of threadgroups.
+        pub whole_groups: bool,
+        /// Whether a grid may be split into several Vulkan dispatches.
+        pub splittable: bool,
+        /// The bytes of threadgroup memory that every dispatch takes.
+        pub fixed_bytes: u64,
+        /// The bytes that each invocation of the workgroup adds.
+        pub bytes_per_invocation: u64,
+        /// The threadgroup buffers. Each that is used adds its length, rounded up to 16.
+        pub buffers: Vec<ThreadgroupBuffer>,
+    }
+
+    /// A `threadgroup` buffer argument, whose length the host sets.
+    pub struct ThreadgroupBuffer {
+        /// Metal's index.
+        pub index: u32,
+        /// The name of the argument.
+        pub name: String,
+        /// The type of its elements.
+        pub element: Element,
+        /// Whether the specialised code uses it.
+        pub used: bool,
+    }
+
+    /// A specialisation constant.
+    pub struct Specialization {
+        /// Its `constantID`.
+        pub id: u32,
+        /// What the host sets it to.
+        pub value: HostValue,
+    }
+
+    /// A value in the push constants or the parameter buffer.
+    pub struct Parameter {
+        /// Its first byte.
+        pub offset: u32,
+        /// How many bytes it has.
+        pub size: u32,
+        /// What the host sets it to.
+        pub value: HostValue,
+    }
+
+    /// A storage buffer that the host fills with parameters.
+    pub struct ParameterBuffer {
+        /// Its descriptor.
+        pub binding: Binding,
+        /// What it holds, by rising offset.
+        pub parameters: Vec<Parameter>,
+    }
+
+    /// Something that the host tells a module. An axis is 0, 1 or 2, and an index is Metal's.
+    #[derive(Copy, Eq, Hash, PartialOrd, Ord)]
+    pub enum HostValue {
+        /// The size of a whole threadgroup along an axis.
+        ThreadgroupSize(u32),
+        /// The invocations in the workgroup.
+        Invocations,
+        /// The bytes in the threadgroup buffer with this index.
+        ThreadgroupLength(u32),
+        /// The threads in the grid along an axis.
+        GridSize(u32),
+        /// The threadgroups in the grid along an axis.
+        GroupCount(u32),
+        /// The threadgroup at which this part of a split dispatch starts, along an axis.
+        GroupBase(u32),
+        /// The bytes from the descriptor of the buffer with this index to where Metal binds it.
+        BufferOffset(u32),
+        /// The device address at which Metal binds the buffer with this index.
+        BufferAddress(u32),
+        /// A word for each texture from this index on.
+        TextureState(u32),
+        /// A word for each sampler from this index on.
+        SamplerState(u32),
+    }
+}
+
+impl Reflection {
+    /// The buffer with this Metal index. Of several that share it, one that is used comes first.
+    pub fn buffer(&self, index: u32) -> Option<&Buffer> {
+        self.buffers.iter().filter(|buffer| buffer.index == index).min_by_key(|buffer| !buffer.used)
+    }
+
+    /// The range of push constants for the pipeline layout. It is empty if there are none.
+    pub fn push_constant_range(&self) -> Range<u32> {
+        span(&self.push_constants)
+    }
+
+    /// The JSON form.
+    pub fn to_json(&self) -> String {
+        to_json(self)
+    }
+
+    /// Reads the JSON form.
+    pub fn from_json(text: &str) -> Result<Self, Error> {
+        let invalid = |reason: &dyn std::fmt::Display| {
+            Error::new(ErrorCode::BadRequest, format_args!("this is not reflection of version {VERSION}: {reason}"))
+        };
+        let reflection: Self = serde_json::from_str(text).map_err(|error| invalid(&error))?;
+        if reflection.version != VERSION {
+            return Err(invalid(&format_args!("its version is {}", reflection.version)));
+        }
+        Ok(reflection)
+    }
+
+    /// The JSON Schema of the JSON form.
+    pub fn schema() -> String {
+        to_json(&schemars::schema_for!(Self))
+    }
+}
+
+impl Threadgroup {
+    /// The invocations of the workgroup that runs a threadgroup of this size.
+    pub fn invocations(&self, size: [u32; 3]) -> u64 {
+        let threads = size.into_iter().fold(1, |product: u64, side| product.saturating_mul(side.into()));
+        threads.checked_next_multiple_of(self.linear.unwrap_or(1).into()).unwrap_or(u64::MAX)
+    }
+}
+
+/// The bytes from the first parameter to the end of the last.
+pub(crate) fn span(parameters: &[Parameter]) -> Range<u32> {
+    let start = parameters.iter().map(|parameter| parameter.offset).min();
+    let end = parameters.iter().map(|parameter| parameter.offset.saturating_add(parameter.size)).max();
+    start.unwrap_or(0)..end.unwrap_or(0)
+}
+
+pub(crate) fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string_pretty(value).expect("plain data with string keys has a JSON form") + "\n"
+}

@@ -1,0 +1,71 @@
+//! Where resources and parameters are bound.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use tir::interface::Stage;
+
+/// One of the tables in which resources have their indices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum ResourceKind {
+    /// `[[buffer(n)]]`.
+    Buffer,
+    /// `[[texture(n)]]`.
+    Texture,
+    /// `[[sampler(n)]]`.
+    Sampler,
+    /// `[[color(n)]]`, as an input of a fragment function.
+    #[strum(serialize = "colour input")]
+    ColorInput,
+    /// What the compiler adds. The parameter buffer has index 0.
+    #[strum(serialize = "added resource")]
+    Added,
+}
+
+/// The place of a descriptor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Binding {
+    /// The descriptor set.
+    pub set: u32,
+    /// The binding in that set.
+    pub binding: u32,
+}
+
+/// The numbers and names by which the host finds its way into a module. They never change the code.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Layout {
+    /// The name of the entry point.
+    pub entry_point: String,
+    /// The descriptor set of the stage.
+    pub set: u32,
+    /// The binding of index 0, for each [`ResourceKind`] in order.
+    pub bases: [u32; 5],
+    /// Resources that have a place of their own.
+    pub overrides: BTreeMap<(ResourceKind, u32), Binding>,
+    /// The bytes of push constants that the stage may use.
+    pub push_constants: Range<u32>,
+}
+
+impl Layout {
+    /// A layout in which the stages of one pipeline cannot collide.
+    pub fn of_stage(stage: Stage) -> Self {
+        let (set, push_constants) = match stage {
+            Stage::Vertex => (0, 0..64),
+            Stage::Mesh => (0, 0..40),
+            Stage::Object => (2, 40..80),
+            Stage::Fragment => (1, 80..128),
+            _ => (0, 0..128),
+        };
+        let bases = [0, 32, 160, 192, 200];
+        Self { entry_point: "main".into(), set, bases, overrides: BTreeMap::new(), push_constants }
+    }
+
+    /// Where a resource is bound.
+    pub fn binding(&self, kind: ResourceKind, index: u32) -> Binding {
+        let regular = Binding { set: self.set, binding: self.bases[kind as usize].saturating_add(index) };
+        self.overrides.get(&(kind, index)).copied().unwrap_or(regular)
+    }
+}
