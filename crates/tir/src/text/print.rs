@@ -221,7 +221,21 @@ impl Numbering {
         from_fn(move |f| write!(f, "b{}", or_unknown(self.blocks[block])))
     }
 
-    pub(crate) fn value(&self, value: Value) -> impl Display {
+    /// Tells a reader of the text where an instruction or parameter is.
+    pub(crate) fn describe(&self, function: &Function, value: Value) -> String {
+        let ValueData { op, ty, .. } = function[value];
+        let place = self.order.iter().find_map(|&block| {
+            let line = function[block].body.iter().position(|&other| other == value)?;
+            Some(format!("instruction {} of {}", line + 1, self.block(block)))
+        });
+        match place {
+            Some(place) if ty == Type::Void => format!("`{op}`, {place}"),
+            Some(place) => format!("`{} = {op}`, {place}", self.value(value)),
+            None => self.value(value).to_string(),
+        }
+    }
+
+    fn value(&self, value: Value) -> impl Display {
         from_fn(move |f| write!(f, "%{}", or_unknown(self.values[value])))
     }
 }

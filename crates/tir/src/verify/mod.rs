@@ -1,1 +1,150 @@
-//! The verifier.
+//! Checks that a module keeps the rules of its [`Level`]. Only what the entry and the initialisers reach is checked.
+//!
+//! # At every level
+//! - Every id names something. The entry and the initialisers take and return nothing.
+//! - A variable's alignment is a power of two, and its data fit in it.
+//! - No edge leads to a function's first block. Each edge passes a value of the right type for each parameter.
+//! - A branch is on a boolean; a switch is on an integer, and has distinct cases that fit it and a default; a return
+//!   gives the function's type.
+//! - Each instruction and parameter stands in one place, and dominates its uses. Constants stand in none, and fit their
+//!   types.
+//! - Operands and results have the types that each [`Op`](crate::Op) documents.
+//! - Allocas stand in the first block. No numbered variables are left.
+//! - A function that says it is structured has a [tree of regions](crate::analysis::regions).
+//!
+//! # From [`Level::Lowered`]
+//! - Scalars are booleans, integers of 8, 16, 32 or 64 bits, halves and floats. There are no aggregates.
+//! - Vectors have two to four components, and are only built, taken apart, loaded, stored, or passed to calls, matrix
+//!   products and graphics operations.
+//! - A pointer is only a global that an operation names, or null in a graphics operation.
+//! - Accesses go to elements or addresses. Only a buffer is seen as more than one type.
+//! - The arithmetic is Vulkan's. Booleans take only logic, equality and selection.
+//! - There are no initialisers and no recursion. Only the entry has effects.
+//!
+//! # From [`Level::Structured`]
+//! - Every function is structured.
+//!
+//! # At [`Level::Converged`]
+//! - None of Metal's positions, SIMD operations or matrix products is left.
+//!
+//! That the whole workgroup reaches each barrier is not checked here: the [interpreter](crate::interp) traps if it does
+//! not.
+
+mod graph;
+mod levels;
+mod signatures;
+
+use std::fmt;
+
+use crate::analysis::regions;
+use crate::text::Numbering;
+use crate::{Block, Function, Global, GlobalKind, Level, Module, Type, Value, Variable};
+
+/// A broken rule, and where.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{place}: {fault}")]
+#[non_exhaustive]
+pub struct VerifyError {
+    /// The global, function, block or instruction, numbered as in the text form.
+    pub place: String,
+    /// What is wrong there.
+    pub fault: Fault,
+}
+
+/// A broken rule.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each has its message")]
+pub enum Fault {
+    #[error("an id names nothing")]
+    Dangling,
+    #[error("an entry or initialiser takes or returns something")]
+    EntrySignature,
+    #[error("the alignment is not a power of two, or the data do not fit")]
+    Variable,
+    #[error("an edge leads to the first block")]
+    EdgeToEntry,
+    #[error("an edge passes {} to parameters {}", List(.found), List(.expected))]
+    Edge { found: Vec<Type>, expected: Vec<Type> },
+    #[error("the exit cannot take {0}")]
+    Exit(Type),
+    #[error("the cases repeat, do not fit the selector, or do not match the edges")]
+    Cases,
+    #[error("it stands twice, or where its operation cannot")]
+    Misplaced,
+    #[error("operand {0} is not defined on every path to here")]
+    NotDominated(usize),
+    #[error("operand {0} is a constant that does not fit its type")]
+    Constant(usize),
+    #[error("the operation cannot be {} -> {result}", List(.operands))]
+    Signature { operands: Vec<Type>, result: Type },
+    #[error("it {0}")]
+    Structure(regions::Fault),
+    #[error("{level} code has no {what}")]
+    Level { level: Level, what: &'static str },
+}
+
+struct List<'t>(&'t [Type]);
+
+impl fmt::Display for List<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "({})", self.0.iter().map(Type::to_string).collect::<Vec<_>>().join(", "))
+    }
+}
+
+/// A place in a function.
+#[derive(Clone, Copy)]
+enum Site {
+    Whole,
+    Block(Block),
+    Value(Value),
+}
+
+type Checked = Result<(), (Site, Fault)>;
+
+fn ensure(holds: bool, site: Site, fault: Fault) -> Checked {
+    if holds { Ok(()) } else { Err((site, fault)) }
+}
+
+/// Finds the first broken rule, in near-linear time.
+pub fn verify(module: &Module) -> Result<(), VerifyError> {
+    let whole = |fault| VerifyError { place: "the module".into(), fault };
+    if let Some(global) = module.globals.values().find(|global| !is_sound(module, global)) {
+        return Err(VerifyError { place: format!("@{}", global.name), fault: Fault::Variable });
+    }
+    if !graph::ids_are_in_range(module) {
+        return Err(whole(Fault::Dangling));
+    }
+    let functions = module.reachable_functions();
+    let mut levels = levels::Rules::new(module);
+    for &id in &functions {
+        let function = &module.functions[id];
+        let is_root = id == module.entry || module.initializers.contains(&id);
+        let is_plain = function.params().is_empty() && function.result == Type::Void;
+        ensure(is_plain || !is_root, Site::Whole, Fault::EntrySignature)
+            .and_then(|()| graph::check(module, function))
+            .and_then(|()| levels.check(id))
+            .map_err(|(site, fault)| VerifyError { place: describe(function, site), fault })?;
+    }
+    levels.check_calls(&functions).map_err(whole)
+}
+
+fn is_sound(module: &Module, global: &Global) -> bool {
+    let GlobalKind::Variable(Variable { size, align, init }) = &global.kind else { return true };
+    let fits = |end: u64| end <= u64::from(*size);
+    align.is_power_of_two()
+        && init.iter().all(|data| fits(data.bytes.len() as u64))
+        && init
+            .iter()
+            .flat_map(|data| &data.pointers)
+            .all(|pointer| fits(u64::from(pointer.at) + 8) && graph::is_in(&module.globals, pointer.target))
+}
+
+fn describe(function: &Function, site: Site) -> String {
+    let numbers = Numbering::new(function);
+    match site {
+        Site::Whole => format!("@{}", function.name),
+        Site::Block(block) => format!("@{}, {}", function.name, numbers.block(block)),
+        Site::Value(value) => format!("@{}, {}", function.name, numbers.describe(function, value)),
+    }
+}
