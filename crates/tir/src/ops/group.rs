@@ -18,7 +18,7 @@ pub enum GroupOp {
     /// One of Vulkan's operations across the active invocations of a subgroup. Only in converged code.
     Subgroup(Subgroup),
     /// `(a, b, c) -> a × b + c` on 8×8 matrices. Each is a vector whose first two components are this lane's cells; the
-    /// rest mean nothing. It sums in ascending order, in `f32`. Not in converged code.
+    /// rest mean nothing. It sums in ascending order, in `f32`. All 32 lanes must be active. Not in converged code.
     MatrixMultiply,
 }
 
@@ -71,9 +71,9 @@ pub enum Simd {
     IsFirst,
     /// `(T) -> T`: the value in the lowest active lane.
     BroadcastFirst,
-    /// `(T, lane) -> T`.
+    /// `(T, lane) -> T`. The lane is taken modulo the width.
     Shuffle,
-    /// `(T, mask) -> T`.
+    /// `(T, mask) -> T`. The mask is taken modulo the width.
     ShuffleXor,
     /// `(T, distance) -> T`: from a lower lane, or its own value past the edge.
     ShuffleUp,

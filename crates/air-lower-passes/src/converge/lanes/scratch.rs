@@ -1,0 +1,150 @@
+//! Lanes that reach each other through threadgroup memory, where subgroups are narrow or of unknown size.
+//!
+//! The scratch is a few *slots*, each with a word for every invocation. All invocations write their words, wait at a
+//! barrier, and read their neighbours'. Masking has brought them all here.
+
+use std::ops::Range;
+
+use tir::interface::Resource;
+use tir::target::Target;
+use tir::{
+    Access, Binary, Block, Builder, Compare, GlobalId, GlobalKind, Module, Op, Reduction, Scope, Space, Span, Type,
+    Value, Values, Width,
+};
+
+use super::{Active, Exchange, Group, reduction, words};
+use crate::converge::LANES;
+use crate::converge::dispatch::Thread;
+use crate::converge::memory::{add_word, barrier};
+
+/// The threadgroup memory that every Vulkan device has.
+const LEAST_MEMORY: u32 = 16 << 10;
+/// Enough for the operands of four by four matrix products.
+const MOST_SLOTS: u64 = 16;
+
+pub(super) struct Scratch<'a> {
+    module: &'a mut Module,
+    thread: &'a Thread,
+    slots: Vec<GlobalId>,
+    /// How many slots there is surely room for, or one.
+    room: usize,
+    /// The block of the last exchange, and the slots that it used. Nobody still reads the others there.
+    last: Option<(Block, Range<usize>)>,
+}
+
+/// How many slots fit beside the module's own threadgroup memory.
+fn room(module: &Module, target: &Target) -> usize {
+    let mut free = u64::from(target.max_threadgroup_memory.unwrap_or(LEAST_MEMORY));
+    for global in module.globals.values().filter(|global| global.space == Space::Threadgroup) {
+        free = match &global.kind {
+            GlobalKind::Variable(variable) => free.saturating_sub(u64::from(variable.size).next_multiple_of(16)),
+            GlobalKind::Argument(argument) if matches!(argument.resource, Resource::Threadgroup(_)) => 0,
+            _ => free,
+        };
+    }
+    let fixed = module.interface.workgroup.as_ref().and_then(|workgroup| workgroup.size);
+    let threads = fixed.map(|size| size.iter().product()).or(module.interface.max_threads).unwrap_or(u32::MAX);
+    let invocations = u64::from(threads.min(target.max_threads).max(1)).next_multiple_of(LANES.into());
+    (free / (4 * invocations)).clamp(1, MOST_SLOTS) as usize
+}
+
+impl<'a> Scratch<'a> {
+    pub(super) fn new(module: &'a mut Module, thread: &'a Thread, target: &Target) -> Self {
+        Self { room: room(module, target), module, thread, slots: Vec::new(), last: None }
+    }
+
+    fn slot(&mut self, b: &mut Builder, index: usize) -> Value {
+        while self.slots.len() <= index {
+            let slot = add_word(&mut self.module.globals, "lanes");
+            if let Some(workgroup) = &mut self.module.interface.workgroup {
+                workgroup.per_invocation.push(slot.into_raw().into_u32());
+            }
+            self.slots.push(slot);
+        }
+        b.global(self.slots[index], Space::Threadgroup)
+    }
+
+    /// Shows each word to the other invocations. Gives its slot, which may be read until the next exchange.
+    fn publish(&mut self, b: &mut Builder, words: &[Value]) -> Values {
+        let first = match self.last.take() {
+            Some((block, busy)) if block == b.block && words.len() <= busy.start => 0,
+            Some((block, busy)) if block == b.block && busy.end + words.len() <= self.room => busy.end,
+            _ => {
+                barrier(b, Scope::Threadgroup);
+                0
+            }
+        };
+        let used = first..first + words.len();
+        let slots: Values = used.clone().map(|index| self.slot(b, index)).collect();
+        for (&slot, &word) in slots.iter().zip(words) {
+            b.op(Op::Store(Access::ELEMENT), Type::Void, &[slot, self.thread.index, word]);
+        }
+        barrier(b, Scope::Threadgroup);
+        self.last = Some((b.block, used));
+        slots
+    }
+
+    /// What the lane at `position` in the group has published in a slot.
+    fn fetch(&self, b: &mut Builder, group: Group, slot: Value, position: Value) -> Value {
+        let start = group.start(b, self.thread.index);
+        let index = b.or(start, position);
+        b.op(Op::Load(Access::ELEMENT), Type::I32, &[slot, index])
+    }
+}
+
+impl Exchange for Scratch<'_> {
+    fn ballot(&mut self, b: &mut Builder, group: Group, condition: Value) -> Value {
+        let (zero, one, own) = (b.i32(0), b.i32(1), group.position(b, self.thread.lane));
+        let bit = b.shl(one, own);
+        let bit = b.select(condition, bit, zero);
+        self.reduce(b, group, (Reduction::Or, Span::All), bit)
+    }
+
+    fn read(&mut self, b: &mut Builder, group: Group, value: Value, position: Value) -> Value {
+        let zero = b.constant(b.ty(value), 0);
+        let value = group.contribution(b, value, zero);
+        let mut words = words::split(b, value);
+        for batch in words.chunks_mut(self.room) {
+            for (slot, word) in self.publish(b, batch).into_iter().zip(batch) {
+                *word = self.fetch(b, group, slot, position);
+            }
+        }
+        words::join(b, &words, b.ty(value))
+    }
+
+    fn reduce(&mut self, b: &mut Builder, group: Group, how: (Reduction, Span), value: Value) -> Value {
+        let (ty, own) = (b.ty(value), group.position(b, self.thread.lane));
+        let (neutral, zero) = (reduction::neutral(b, how, ty), b.i32(0));
+        let value = group.contribution(b, value, neutral);
+        let words = words::split(b, value);
+        let slots = self.publish(b, &words);
+        let end = b.do_while(&[zero, neutral], |b, state| {
+            let (position, total) = (state[0], state[1]);
+            let words: Values = slots.iter().map(|&slot| self.fetch(b, group, slot, position)).collect();
+            let other = words::join(b, &words, ty);
+            let total = reduction::combine(b, how, total, other, (position, own));
+            let next = b.binary_with(Binary::Add, position, 1);
+            (b.compare_with(Compare::Ult, next, group.width.lanes().into()), Values::from_slice(&[next, total]))
+        });
+        if let Some((block, _)) = &mut self.last {
+            *block = b.block;
+        }
+        end[1]
+    }
+
+    fn batch(&self) -> usize {
+        self.room
+    }
+
+    fn gather(&mut self, b: &mut Builder, requests: &[(Value, &[Value])]) -> Vec<Values> {
+        let group = Group { width: Width::Simd, active: Active::Together };
+        let mut gathered = Vec::with_capacity(requests.len());
+        for batch in requests.chunks(self.room) {
+            let words: Values = batch.iter().map(|&(word, _)| word).collect();
+            for (slot, (_, lanes)) in self.publish(b, &words).into_iter().zip(batch) {
+                gathered.push(lanes.iter().map(|&lane| self.fetch(b, group, slot, lane)).collect());
+            }
+        }
+        gathered
+    }
+}
