@@ -1,0 +1,6 @@
+//! The files that commands read and write, other than libraries.
+
+pub(crate) mod array;
+pub(crate) mod names;
+pub(crate) mod picture;
+pub(crate) mod whole;

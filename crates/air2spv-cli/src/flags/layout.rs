@@ -1,0 +1,79 @@
+//! Flags that say where resources are bound.
+
+use std::ops::Range;
+
+use air2spv::{Layout, ResourceKind, Stage};
+use anyhow::{Context, Result};
+
+use crate::values::{choice, parts, word};
+
+#[derive(clap::Args)]
+pub(super) struct LayoutFlags {
+    /// The layout to start from
+    #[arg(long, value_name = "PRESET", value_parser = ["default", "metal2vulkan"], help_heading = "Layout")]
+    layout: Option<String>,
+    /// The name of each module's entry point [default: main]
+    #[arg(long, value_name = "NAME", help_heading = "Layout")]
+    entry_point: Option<String>,
+    /// Puts the resources of a stage in a descriptor set
+    #[arg(long = "set", value_name = "STAGE=SET", value_parser = set, help_heading = "Layout")]
+    sets: Vec<(Stage, u32)>,
+    /// Binds resource n of a kind (buffer, texture, sampler, color or added) at FIRST + n
+    #[arg(long = "binding-base", value_name = "KIND=FIRST", value_parser = base, help_heading = "Layout")]
+    bases: Vec<(ResourceKind, u32)>,
+    /// Gives one resource a place of its own
+    #[arg(long = "bind", value_name = "STAGE,KIND,INDEX=SET,BINDING", value_parser = place, help_heading = "Layout")]
+    places: Vec<(Stage, ResourceKind, [u32; 3])>,
+    /// The bytes of push constants that a stage may use
+    #[arg(long, value_name = "STAGE=START..END", value_parser = push_constants, help_heading = "Layout")]
+    push_constants: Vec<(Stage, Range<u32>)>,
+}
+
+impl LayoutFlags {
+    pub(super) fn layout(&self) -> Layout {
+        let preset =
+            if self.layout.as_deref() == Some("metal2vulkan") { Layout::metal2vulkan() } else { Layout::new() };
+        let layout = self.entry_point.as_deref().into_iter().fold(preset, Layout::entry_point);
+        let layout = self.sets.iter().fold(layout, |layout, &(stage, set)| layout.set(stage, set));
+        let layout = self.bases.iter().fold(layout, |layout, &(kind, first)| layout.base(kind, first));
+        let layout = self.places.iter().fold(layout, |layout, &(stage, kind, [index, set, binding])| {
+            layout.bind(stage, kind, index, set, binding)
+        });
+        self.push_constants.iter().fold(layout, |layout, (stage, bytes)| layout.push_constants(*stage, bytes.clone()))
+    }
+}
+
+fn stage(name: &str) -> Result<Stage> {
+    use Stage::{Fragment, Kernel, Mesh, Object, Vertex};
+    choice(name, &[("kernel", Kernel), ("vertex", Vertex), ("fragment", Fragment), ("object", Object), ("mesh", Mesh)])
+}
+
+fn kind(name: &str) -> Result<ResourceKind> {
+    use ResourceKind::{Added, Buffer, ColorInput, Sampler, Texture};
+    choice(
+        name,
+        &[("buffer", Buffer), ("texture", Texture), ("sampler", Sampler), ("color", ColorInput), ("added", Added)],
+    )
+}
+
+fn set(text: &str) -> Result<(Stage, u32)> {
+    let [name, set] = parts(text, '=')?;
+    Ok((stage(name)?, word(set)?))
+}
+
+fn base(text: &str) -> Result<(ResourceKind, u32)> {
+    let [name, first] = parts(text, '=')?;
+    Ok((kind(name)?, word(first)?))
+}
+
+fn place(text: &str) -> Result<(Stage, ResourceKind, [u32; 3])> {
+    let [resource, place] = parts(text, '=')?;
+    let ([stage_name, kind_name, index], [set, binding]) = (parts(resource, ',')?, parts(place, ',')?);
+    Ok((stage(stage_name)?, kind(kind_name)?, [word(index)?, word(set)?, word(binding)?]))
+}
+
+fn push_constants(text: &str) -> Result<(Stage, Range<u32>)> {
+    let [name, range] = parts(text, '=')?;
+    let (start, end) = range.split_once("..").context("there is no `..` in the range")?;
+    Ok((stage(name)?, word(start)?..word(end)?))
+}

@@ -1,0 +1,109 @@
+//! Flags that several commands share.
+
+mod layout;
+
+use std::path::Path;
+
+use air2spv::{BufferMode, ConstantId, ConstantValue, Options, Target};
+use air2spv_vulkan::{Device, DeviceOptions};
+use anyhow::{Context, Result, bail};
+
+use self::layout::LayoutFlags;
+use crate::input;
+use crate::values::{Pair, Sides, choice};
+
+/// What shapes the code, whoever chooses the target.
+#[derive(clap::Args)]
+pub(crate) struct CodeFlags {
+    /// Sets a function constant, by index or name, to true, false or a number
+    #[arg(long = "constant", value_name = "ID=VALUE")]
+    constants: Vec<Pair<ConstantId, ConstantValue>>,
+    /// How buffers are handed over: descriptor, descriptor-and-offset or address
+    #[arg(long, value_name = "MODE", value_parser = buffer_mode)]
+    buffer_mode: Option<BufferMode>,
+    /// Keeps accesses to thread, threadgroup and constant variables inside them
+    #[arg(long, help_heading = "Untrusted input")]
+    pub(crate) robust: bool,
+}
+
+fn buffer_mode(text: &str) -> Result<BufferMode> {
+    use BufferMode::{Address, Descriptor, DescriptorAndOffset};
+    choice(text, &[("descriptor", Descriptor), ("descriptor-and-offset", DescriptorAndOffset), ("address", Address)])
+}
+
+impl CodeFlags {
+    pub(crate) fn apply(&self, options: Options) -> Options {
+        let options = self.buffer_mode.into_iter().fold(options.robust(self.robust), Options::buffers);
+        self.constants.iter().cloned().fold(options, |options, Pair(id, value)| options.constant(id, value))
+    }
+}
+
+/// Every option of the compiler.
+#[derive(clap::Args)]
+pub(crate) struct CompileFlags {
+    /// desktop, portable, device (asks the Vulkan device), or a file from `air2spv target`
+    #[arg(long, default_value = "desktop")]
+    target: String,
+    /// With `--target device`, takes the device that has this in its name
+    #[arg(long, value_name = "NAME")]
+    device: Option<String>,
+    #[command(flatten)]
+    code: CodeFlags,
+    /// Every threadgroup has this size; otherwise it is a specialisation constant
+    #[arg(long, value_name = "X,Y,Z", help_heading = "Promises of the host")]
+    threadgroup_size: Option<Sides>,
+    /// Every grid is a whole number of threadgroups
+    #[arg(long, help_heading = "Promises of the host")]
+    whole_threadgroups: bool,
+    /// No grid has more threadgroups than one Vulkan dispatch allows
+    #[arg(long, help_heading = "Promises of the host")]
+    unsplit: bool,
+    /// Every offset and address of a buffer is a multiple of this
+    #[arg(long, value_name = "BYTES", help_heading = "Promises of the host")]
+    buffer_alignment: Option<u32>,
+    #[command(flatten)]
+    layout: LayoutFlags,
+}
+
+impl CompileFlags {
+    pub(crate) fn options(&self) -> Result<Options> {
+        let options = Options::new().target(target(&self.target, self.device.as_deref())?).layout(self.layout.layout());
+        let options = options.whole_threadgroups(self.whole_threadgroups).unsplit(self.unsplit);
+        let options = self.threadgroup_size.iter().map(|size| size.0).fold(options, Options::threadgroup_size);
+        Ok(self.code.apply(self.buffer_alignment.into_iter().fold(options, Options::buffer_alignment)))
+    }
+}
+
+/// The target that the user means.
+pub(crate) fn target(name: &str, device: Option<&str>) -> Result<Target> {
+    Ok(match name {
+        "desktop" => Target::desktop(),
+        "portable" => Target::portable(),
+        "device" => Device::open(&named(device))?.target().clone(),
+        _ if name != "-" && !Path::new(name).exists() => {
+            bail!("the target `{name}` is not desktop, portable, device or a file")
+        }
+        _ => Target::from_json(&input::read_text(name.as_ref())?).context(input::name_of(name.as_ref()))?,
+    })
+}
+
+/// Which Vulkan device runs the shaders.
+#[derive(clap::Args)]
+pub(crate) struct DeviceFlags {
+    /// Takes the device that has this in its name; otherwise a GPU is preferred to a CPU
+    #[arg(long, value_name = "NAME", help_heading = "Device")]
+    device: Option<String>,
+    /// Loads the Vulkan validation layer, and fails if it reports an error
+    #[arg(long, help_heading = "Device")]
+    validate: bool,
+}
+
+impl DeviceFlags {
+    pub(crate) fn open(&self, robust: bool) -> Result<Device> {
+        Ok(Device::open(&named(self.device.as_deref()).validation(self.validate).robust_buffers(robust))?)
+    }
+}
+
+fn named(device: Option<&str>) -> DeviceOptions {
+    device.into_iter().fold(DeviceOptions::default(), DeviceOptions::name)
+}

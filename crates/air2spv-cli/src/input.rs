@@ -1,0 +1,264 @@
+//! Finds the functions in a file, a folder or standard input.
+//!
+//! An input is needed until the program ends, so it is never freed.
+
+use std::collections::{HashMap, HashSet};
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use air2spv::{Entry, Library, Limits, Options, Shader, printable};
+use anyhow::{Context, Result, bail};
+
+use crate::terminal::{self, Stop};
+use crate::values::{Pair, choice};
+
+/// Where the functions are.
+#[derive(clap::Args)]
+pub(crate) struct Input {
+    /// A .metallib, AIR bitcode, LLVM text, a Mach-O file or a folder to search; `-` is standard input
+    input: PathBuf,
+    /// Takes only this library of an input that has several, as `list` numbers them
+    #[arg(long, value_name = "N")]
+    library: Option<usize>,
+    /// Changes a limit: entries, module-bytes, nesting, type-bytes, data-bytes, instructions, initializer-steps or
+    /// variable-bytes
+    #[arg(long = "limit", value_name = "NAME=N", value_parser = limit, help_heading = "Untrusted input")]
+    limits: Vec<(SetLimit, u64)>,
+}
+
+type SetLimit = fn(Limits, u64) -> Limits;
+
+fn limit(text: &str) -> Result<(SetLimit, u64)> {
+    let table: [(_, SetLimit); _] = [
+        ("entries", Limits::entries),
+        ("module-bytes", Limits::module_bytes),
+        ("nesting", Limits::nesting),
+        ("type-bytes", Limits::type_bytes),
+        ("data-bytes", Limits::data_bytes),
+        ("instructions", Limits::instructions),
+        ("initializer-steps", Limits::initializer_steps),
+        ("variable-bytes", Limits::variable_bytes),
+    ];
+    let Pair::<String, u64>(name, value) = text.parse()?;
+    Ok((choice(&name.replace('_', "-"), &table)?, value))
+}
+
+/// One library of the input.
+pub(crate) struct Part {
+    pub(crate) file: &'static str,
+    pub(crate) platform: Option<&'static str>,
+}
+
+/// An entry point of the input.
+#[derive(Clone, Copy)]
+pub(crate) struct Function {
+    pub(crate) entry: &'static Entry<'static>,
+    /// The file that it is in, for messages.
+    pub(crate) file: &'static str,
+    /// Its place in [`Catalog::parts`].
+    pub(crate) library: usize,
+    /// Its place in [`Catalog::functions`].
+    pub(crate) place: usize,
+}
+
+/// All that an input holds.
+pub(crate) struct Catalog {
+    name: &'static str,
+    pub(crate) parts: Vec<Part>,
+    pub(crate) functions: Vec<Function>,
+}
+
+impl Input {
+    pub(crate) fn limits(&self) -> Limits {
+        self.limits.iter().fold(Limits::new(), |limits, (set, value)| set(limits, *value))
+    }
+
+    pub(crate) fn open(&self) -> Result<Catalog> {
+        let mut catalog = Catalog { name: name_of(&self.input), parts: Vec::new(), functions: Vec::new() };
+        if self.input.is_dir() {
+            self.search(&mut catalog)?;
+        } else {
+            let library = Library::parse_within(read(&self.input)?, &self.limits()).context(catalog.name)?;
+            catalog.add(catalog.name, library, |_| true);
+        }
+        if let Some(wanted) = self.library {
+            if wanted >= catalog.parts.len() {
+                bail!("{} has no library {wanted}; `air2spv list` shows those it has", catalog.name);
+            }
+            catalog.functions.retain(|function| function.library == wanted);
+        }
+        catalog.functions.iter_mut().enumerate().for_each(|(place, function)| function.place = place);
+        Ok(catalog)
+    }
+
+    /// Adds every library under a folder. Identical copies count once, and links to folders are not followed.
+    fn search(&self, catalog: &mut Catalog) -> Result<()> {
+        let (mut pending, mut seen) = (vec![self.input.clone()], HashSet::new());
+        while let Some(folder) = pending.pop() {
+            let listing = fs::read_dir(&folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+            let mut paths: Vec<PathBuf> = listing.with_context(|| format!("cannot read {}", name_of(&folder)))?;
+            paths.sort();
+            pending.extend(paths.iter().rev().filter(|path| path.is_dir() && !path.is_symlink()).cloned());
+            for path in paths.iter().filter(|path| path.is_file()) {
+                match self.candidate(path) {
+                    Ok(Some(library)) => catalog.add(name_of(path), library, |entries| {
+                        seen.insert(entries.iter().map(|entry| (entry.name(), entry.bytes())).collect::<Vec<_>>())
+                    }),
+                    Ok(None) => {}
+                    Err(error) => terminal::warn(format_args!("{error:#}")),
+                }
+            }
+        }
+        if catalog.parts.is_empty() {
+            bail!("no file in {} holds AIR", catalog.name);
+        }
+        Ok(())
+    }
+
+    /// A file of a folder, if it holds AIR. Only one that starts as a metallib does is expected to.
+    fn candidate(&self, path: &Path) -> Result<Option<Library<'static>>> {
+        let bytes = Bytes::of(path)?;
+        match Library::parse_within(bytes.as_ref(), &self.limits()).map(drop) {
+            Ok(()) => Ok(Some(Library::parse_within(bytes.keep(), &self.limits())?)),
+            Err(error) if bytes.as_ref().starts_with(b"MTLB") => Err(error).context(name_of(path)),
+            Err(_) => Ok(None),
+        }
+    }
+}
+
+impl Catalog {
+    fn add(
+        &mut self,
+        file: &'static str,
+        library: Library<'static>,
+        mut is_new: impl FnMut(&[&'static Entry]) -> bool,
+    ) {
+        let library: &'static Library = Box::leak(Box::new(library));
+        let mut parts: Vec<_> = library.parts().map(|platform| (platform, Vec::new())).collect();
+        library.entries().iter().for_each(|entry| parts[entry.part()].1.push(entry));
+        for (platform, entries) in parts.into_iter().filter(|(_, entries)| is_new(entries)) {
+            let library = self.parts.len();
+            self.parts.push(Part { file, platform });
+            self.functions.extend(entries.into_iter().map(|entry| Function { entry, file, library, place: 0 }));
+        }
+    }
+
+    /// The functions with these names, or all if there are none.
+    pub(crate) fn select(&self, names: &[String]) -> Result<Vec<Function>> {
+        if names.is_empty() {
+            if self.functions.is_empty() {
+                terminal::note(format_args!("{} has no functions", self.name));
+            }
+            return Ok(self.functions.clone());
+        }
+        let mut found: HashMap<_, _> = names.iter().map(|name| (name.as_str(), Vec::new())).collect();
+        for function in &self.functions {
+            if let Some(namesakes) = found.get_mut(function.entry.name()) {
+                namesakes.push(*function);
+            }
+        }
+        let distinct = names.iter().filter_map(|name| Some((name, found.remove(name.as_str())?)));
+        distinct.map(|(name, namesakes)| self.one_of(name, &namesakes).context(self.name)).collect()
+    }
+
+    /// The function with this name, or else the only one.
+    pub(crate) fn single(&self, name: Option<&String>) -> Result<Function> {
+        match (name, self.functions.as_slice()) {
+            (Some(name), _) => Ok(self.select(std::slice::from_ref(name))?[0]),
+            (None, [only]) => Ok(*only),
+            (None, []) => bail!("{} has no functions", self.name),
+            (None, all) => bail!(Stop::Usage(format!(
+                "{} has {} functions; choose one with --function (`air2spv list` shows them)",
+                self.name,
+                all.len()
+            ))),
+        }
+    }
+
+    fn one_of(&self, name: &str, namesakes: &[Function]) -> Result<Function> {
+        let Some((first, others)) = namesakes.split_first() else {
+            bail!(air2spv::no_such_function(name, self.functions.iter().map(|function| function.entry.name())));
+        };
+        if others.iter().any(|other| other.entry.bytes() != first.entry.bytes()) {
+            let libraries: Vec<_> = namesakes.iter().take(16).map(|function| function.library.to_string()).collect();
+            let (name, libraries) = (printable(name), libraries.join(", "));
+            bail!(
+                "`{name}` names different functions, in libraries {libraries}\n  = help: choose one with --library N"
+            );
+        }
+        Ok(*first)
+    }
+}
+
+impl Function {
+    /// Compiles it, and warns of constants that it lacks.
+    pub(crate) fn compile(self, options: &Options) -> Result<Shader> {
+        let shader = self.entry.compile(options).context(self.file)?;
+        for id in shader.unknown_constants() {
+            terminal::warn(format_args!("`{}` has no function constant {id}", printable(self.entry.name())));
+        }
+        Ok(shader)
+    }
+}
+
+/// The bytes of a file, or of standard input for `-`.
+pub(crate) fn read(path: &Path) -> Result<&'static [u8]> {
+    Bytes::of(path).map(Bytes::keep)
+}
+
+/// A file of text, as any editor saves it.
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok()
+    };
+    let text = match Bytes::of(path)?.as_ref() {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8(rest.into()).ok(),
+    };
+    text.with_context(|| format!("{} is not text", name_of(path)))
+}
+
+/// What messages call an input.
+pub(crate) fn name_of(path: &Path) -> &'static str {
+    if path == "-" { "standard input" } else { path.display().to_string().leak() }
+}
+
+enum Bytes {
+    /// Only the pages that are touched are read.
+    Mapped(memmap2::Mmap),
+    Copied(Vec<u8>),
+}
+
+impl Bytes {
+    fn of(path: &Path) -> Result<Self> {
+        let copy = |source: &mut dyn Read| {
+            let mut bytes = Vec::new();
+            source.read_to_end(&mut bytes).map(|_| Self::Copied(bytes))
+        };
+        let load = || {
+            if path == "-" {
+                return copy(&mut io::stdin());
+            }
+            let mut file = File::open(path)?;
+            // SAFETY: like any program that maps its input, this one relies on nobody changing it meanwhile.
+            let mapping = file.metadata()?.is_file().then(|| unsafe { memmap2::Mmap::map(&file) }.ok()).flatten();
+            mapping.filter(|it| !it.is_empty()).map_or_else(|| copy(&mut file), |it| Ok(Self::Mapped(it)))
+        };
+        load().with_context(|| format!("cannot read {}", name_of(path)))
+    }
+
+    fn keep(self) -> &'static [u8] {
+        Self::as_ref(Box::leak(Box::new(self)))
+    }
+}
+
+impl AsRef<[u8]> for Bytes {
+    fn as_ref(&self) -> &[u8] {
+        match self {
+            Self::Mapped(mapping) => mapping,
+            Self::Copied(bytes) => bytes,
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Ctrl-C, which ends the program at once unless a file is half written.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
+
+/// The exit status after an interrupt, as shells report it.
+pub(crate) const STATUS: u8 = 130;
+
+static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+static IMMEDIATE: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| Arc::new(AtomicBool::new(true)));
+static DEFERRALS: Mutex<usize> = Mutex::new(0);
+
+/// Takes over the signals that ask a program to end.
+pub(crate) fn listen() -> std::io::Result<()> {
+    for signal in [SIGINT, SIGTERM] {
+        flag::register_conditional_shutdown(signal, STATUS.into(), IMMEDIATE.clone())?;
+        flag::register(signal, REQUESTED.clone())?;
+    }
+    Ok(())
+}
+
+/// Whether an interrupt came during a deferral. The program should clean up and end.
+pub(crate) fn requested() -> bool {
+    REQUESTED.load(Ordering::Relaxed)
+}
+
+/// While one of these lives, an interrupt is only noted.
+pub(crate) struct Deferral(());
+
+pub(crate) fn defer() -> Deferral {
+    count(1);
+    Deferral(())
+}
+
+impl Drop for Deferral {
+    fn drop(&mut self) {
+        count(-1);
+    }
+}
+
+fn count(change: isize) {
+    let mut deferrals = DEFERRALS.lock().unwrap_or_else(PoisonError::into_inner);
+    *deferrals = deferrals.saturating_add_signed(change);
+    IMMEDIATE.store(*deferrals == 0, Ordering::SeqCst);
+}

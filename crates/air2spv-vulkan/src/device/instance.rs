@@ -1,0 +1,95 @@
+//! The Vulkan instance, and the errors that the validation layer reports through it.
+
+use std::cell::RefCell;
+use std::ffi::{CStr, c_void};
+
+use ash::{ext, khr, vk};
+
+use crate::{Call, Error};
+
+const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
+
+thread_local! {
+    /// The layer reports on the thread that made the call, so threads that share a device see only their own errors.
+    static REPORTED: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Fails if the validation layer has reported an error to this thread since the last time.
+pub(crate) fn validated() -> Result<(), Error> {
+    let messages = REPORTED.take();
+    if messages.is_empty() { Ok(()) } else { Err(Error::Validation { messages }) }
+}
+
+/// The loader and an instance of it.
+pub(super) struct Instance {
+    pub(super) raw: ash::Instance,
+    messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
+    /// Keeps the loader's library open.
+    _entry: ash::Entry,
+}
+
+impl Instance {
+    pub(super) fn new(validation: bool) -> Result<Self, Error> {
+        // SAFETY: the system's Vulkan loader is sound to load.
+        let entry = unsafe { ash::Entry::load() }.map_err(|error| Error::NoLoader { reason: error.to_string() })?;
+        // SAFETY: the call has no preconditions.
+        let offered = unsafe { entry.enumerate_instance_extension_properties(None) }.call("listing extensions")?;
+        let application = vk::ApplicationInfo::default().engine_name(c"air2spv").api_version(vk::API_VERSION_1_3);
+        let mut info = vk::InstanceCreateInfo::default().application_info(&application);
+        let (mut layers, mut extensions) = (Vec::new(), Vec::new());
+        if offered.iter().any(|extension| extension.extension_name_as_c_str() == Ok(khr::portability_enumeration::NAME))
+        {
+            extensions.push(khr::portability_enumeration::NAME.as_ptr());
+            info = info.flags(vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR);
+        }
+        if validation {
+            layers.push(VALIDATION_LAYER.as_ptr());
+            extensions.push(ext::debug_utils::NAME.as_ptr());
+        }
+        let info = info.enabled_layer_names(&layers).enabled_extension_names(&extensions);
+        // SAFETY: all that `info` points to outlives the call.
+        let raw = match unsafe { entry.create_instance(&info, None) } {
+            Err(vk::Result::ERROR_LAYER_NOT_PRESENT) => return Err(Error::NoValidationLayer),
+            Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => return Err(Error::NoDevice { wanted: None, found: vec![] }),
+            result => result.call("creating the instance")?,
+        };
+        let mut instance = Self { raw, messenger: None, _entry: entry.clone() };
+        if validation {
+            let utils = ext::debug_utils::Instance::new(&entry, &instance.raw);
+            let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
+                .message_severity(vk::DebugUtilsMessageSeverityFlagsEXT::ERROR)
+                .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)
+                .pfn_user_callback(Some(report));
+            // SAFETY: the extension is enabled.
+            let messenger = unsafe { utils.create_debug_utils_messenger(&info, None) }.call("listening for errors")?;
+            instance.messenger = Some((utils, messenger));
+        }
+        Ok(instance)
+    }
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        // SAFETY: a device owns its instance, so nothing made from it is left.
+        unsafe {
+            if let Some((utils, messenger)) = &self.messenger {
+                utils.destroy_debug_utils_messenger(*messenger, None);
+            }
+            self.raw.destroy_instance(None);
+        }
+    }
+}
+
+/// Records an error, and has the layer keep the faulty call from the driver, which might crash on it.
+unsafe extern "system" fn report(
+    _: vk::DebugUtilsMessageSeverityFlagsEXT,
+    _: vk::DebugUtilsMessageTypeFlagsEXT,
+    data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
+    _: *mut c_void,
+) -> vk::Bool32 {
+    // SAFETY: the layer passes a valid structure.
+    let message = unsafe { (*data).message_as_c_str() }.unwrap_or_default().to_string_lossy();
+    // A thread that is ending has nobody left to tell.
+    let _ = REPORTED.try_with(|reported| reported.borrow_mut().push(message.into()));
+    vk::TRUE
+}

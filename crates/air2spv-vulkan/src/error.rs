@@ -1,0 +1,77 @@
+//! Why something did not run.
+
+use air2spv::{Feature, Reflection, printable};
+use ash::prelude::VkResult;
+
+use crate::device::validated;
+
+/// Why something did not run.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages explain the fields")]
+pub enum Error {
+    /// The system has no Vulkan loader.
+    #[error("cannot load Vulkan ({reason}); install the Vulkan loader and a driver")]
+    NoLoader { reason: String },
+    /// No device has Vulkan 1.3 and the name that was asked for.
+    #[error("there is no Vulkan 1.3 device{}; {}", named(.wanted.as_deref()), listed(.found))]
+    NoDevice { wanted: Option<String>, found: Vec<String> },
+    /// Validation was asked for, and the layer is missing.
+    #[error("the Vulkan validation layer is not installed")]
+    NoValidationLayer,
+    /// The validation layer objected to a call.
+    #[error("the Vulkan validation layer reports: {}", .messages.join("\n"))]
+    Validation { messages: Vec<String> },
+    /// The driver failed.
+    #[error("Vulkan failed while {doing}: {:?}", ash::vk::Result::from_raw(*.code))]
+    Vulkan { doing: &'static str, code: i32 },
+    /// The device lacks a feature.
+    #[error("the device lacks the Vulkan feature {0}")]
+    MissingFeature(Feature),
+    /// The device lacks something else.
+    #[error("the device lacks {what}")]
+    Unsupported { what: String },
+    /// Something is too large.
+    #[error("{what} is {found}, and the limit is {limit}")]
+    Limit { what: String, found: u64, limit: u64 },
+    /// What is bound does not fit the shader.
+    #[error("`{}` {reason}", printable(.function))]
+    Mismatch { function: String, reason: String },
+    /// The description of a resource or a draw contradicts itself.
+    #[error("{reason}")]
+    BadRequest { reason: String },
+    /// The dispatch does not fit the shader or the device.
+    #[error(transparent)]
+    Plan(#[from] air2spv::Error),
+}
+
+impl Error {
+    pub(crate) fn check_limit(what: impl ToString, found: u64, limit: u64) -> Result<(), Self> {
+        if found <= limit { Ok(()) } else { Err(Self::Limit { what: what.to_string(), found, limit }) }
+    }
+
+    pub(crate) fn mismatch(shader: &Reflection, reason: impl ToString) -> Self {
+        Self::Mismatch { function: shader.name.clone(), reason: reason.to_string() }
+    }
+}
+
+fn named(wanted: Option<&str>) -> String {
+    wanted.map(|name| format!(" with `{name}` in its name")).unwrap_or_default()
+}
+
+fn listed(found: &[String]) -> String {
+    if found.is_empty() { "install a driver, such as lavapipe".into() } else { format!("found {}", found.join(", ")) }
+}
+
+/// Turns the result of a Vulkan call into ours.
+pub(crate) trait Call<T> {
+    /// What the validation layer has to say comes first, since it tells more.
+    fn call(self, doing: &'static str) -> Result<T, Error>;
+}
+
+impl<T> Call<T> for VkResult<T> {
+    fn call(self, doing: &'static str) -> Result<T, Error> {
+        validated()?;
+        self.map_err(|result| Error::Vulkan { doing, code: result.as_raw() })
+    }
+}
