@@ -10,6 +10,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Compiles real libraries, and checks the results.
+    Corpus(corpus::Args),
     /// Downloads the pinned libraries, and prints their paths.
     Fetch {
         /// Names from tests-corpus/libraries.tsv; all by default.
@@ -21,6 +23,7 @@ enum Task {
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Corpus(args) => corpus::run(&args),
         Task::Fetch { libraries } => corpus::fetch(&libraries),
         Task::Env => tools::print_environment(),
     }

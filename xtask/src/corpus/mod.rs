@@ -1,9 +1,35 @@
 //! Runs over real libraries that Apple's compiler built.
 
+mod baseline;
 mod download;
+mod faults;
 pub(crate) mod pins;
+mod selection;
+mod validity;
 
 use anyhow::Result;
+
+pub(crate) use self::selection::Selection;
+
+/// Without a mode, compiles and validates, and fails on a regression against `tests-corpus/baseline.tsv`.
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    mode: Option<Mode>,
+    #[command(flatten)]
+    validity: validity::Args,
+}
+
+#[derive(clap::Subcommand)]
+enum Mode {}
+
+pub(crate) fn run(args: &Args) -> Result<()> {
+    match &args.mode {
+        None => validity::run(&args.validity),
+        Some(mode) => match *mode {},
+    }
+}
 
 /// Downloads libraries and prints their paths.
 pub(crate) fn fetch(names: &[String]) -> Result<()> {

@@ -1,0 +1,51 @@
+//! Compiles functions, and has `spirv-val` judge the modules.
+
+use air2spv::{Entry, Options, Target};
+use anyhow::{Result, ensure};
+
+use super::Selection;
+use super::baseline::Baseline;
+use super::faults::{self, Fault};
+
+#[derive(clap::Args)]
+#[group(id = "validity")]
+pub(super) struct Args {
+    #[command(flatten)]
+    selection: Selection,
+    /// The target to compile for.
+    #[arg(long, default_value = "desktop", value_parser = ["desktop", "portable"])]
+    target: String,
+    /// Adds this run's refusals to the baseline.
+    #[arg(long)]
+    accept: bool,
+}
+
+pub(super) fn run(args: &Args) -> Result<()> {
+    let options = Options::new().target(if args.target == "portable" { Target::portable() } else { Target::desktop() });
+    judge(&args.selection, args.accept, |entry| {
+        let shader = entry.compile(&args.selection.with_constants(entry, &options)?)?;
+        test_support::validate(shader.words()).map_err(|invalid| Fault::Broken(invalid.to_string()))
+    })
+}
+
+/// Runs `check` on the selection, and fails on a fault that the baseline does not have.
+pub(super) fn judge(
+    selection: &Selection,
+    accept: bool,
+    check: impl Fn(&Entry) -> Result<(), Fault> + Sync,
+) -> Result<()> {
+    let (mut baseline, mut tried, mut faulty, mut regressions) = (Baseline::load()?, 0, 0, 0);
+    selection.each_library(|library, entries| {
+        let faults = faults::survey(library, entries, &check);
+        if accept {
+            baseline.accept(library, &faults)?;
+        }
+        tried += entries.len();
+        faulty += faults.values().map(|group| group.functions.len()).sum::<usize>();
+        regressions += baseline.regressions(library, &faults);
+        Ok(())
+    })?;
+    println!("{} of {tried} functions pass, and {} are known refusals", tried - faulty, faulty - regressions);
+    ensure!(regressions == 0, "{regressions} functions have faults that the baseline does not");
+    Ok(())
+}
