@@ -1,11 +1,58 @@
 //! Passes for textures, samplers and the stages that draw.
 
+mod handles;
+mod mesh;
+mod offsets;
+mod ports;
+mod raster_order;
+mod sampling;
+mod texels;
+mod textures;
+
+use std::collections::BTreeSet;
+
+use tir::graphics::GraphicsOp;
+use tir::{Builder, Level, Op, Type, Value};
+
 use crate::Pass;
 
-pub(crate) const EARLY: &[Pass] = &[];
-pub(crate) const PASSES: &[Pass] = &[];
+pub(crate) const EARLY: &[Pass] =
+    &[Pass::new("ports", Level::Source, ports::run), Pass::new("raster-order", Level::Source, raster_order::run)];
+pub(crate) const PASSES: &[Pass] =
+    &[Pass::new("textures", Level::Source, textures::run), Pass::new("mesh", Level::Source, mesh::run)];
 
 /// What the host knows about the pipeline that draws.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-pub struct GraphicsOptions {}
+pub struct GraphicsOptions {
+    /// The indices of the bound samplers whose coordinates count texels.
+    pub pixel_samplers: BTreeSet<u32>,
+    /// The samples in each pixel of the targets.
+    pub samples: u32,
+    /// How often each vertex is amplified.
+    pub amplification: u32,
+}
+
+impl Default for GraphicsOptions {
+    fn default() -> Self {
+        Self { pixel_samplers: BTreeSet::new(), samples: 1, amplification: 1 }
+    }
+}
+
+/// Appends a graphics operation.
+fn graphics(b: &mut Builder, op: GraphicsOp, ty: Type, args: &[Value]) -> Value {
+    b.op(Op::Graphics(op), ty, args)
+}
+
+/// Zero, composed of scalars if it is a vector.
+fn zero(b: &mut Builder, ty: Type) -> Value {
+    let lane = b.constant(ty.lane(), 0);
+    b.vector(&[lane; 4][..ty.lanes() as usize])
+}
+
+/// Chooses between two vectors, component by component.
+fn select_lanes(b: &mut Builder, condition: Value, then: Value, otherwise: Value) -> Value {
+    let pairs = b.lanes(then).into_iter().zip(b.lanes(otherwise));
+    let lanes: tir::Values = pairs.map(|(then, otherwise)| b.select(condition, then, otherwise)).collect();
+    b.vector(&lanes)
+}

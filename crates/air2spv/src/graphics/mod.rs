@@ -1,9 +1,94 @@
 //! Textures, samplers and the stages that draw: their options, their reflection, and linking.
 
+mod resources;
+mod stage;
+
+pub use resources::*;
+pub use stage::*;
+
+use crate::Options;
 use crate::reflection::reflected;
 
+/// Defines public enums with the variants of enums of the IR.
+macro_rules! mirrored {
+    ($($(#[$meta:meta])* $name:ident = $inner:ty { $($variant:ident),* })*) => {$(
+        crate::reflection::reflected! {
+            $(#[$meta])*
+            #[derive(Copy, Eq, Hash, PartialOrd, Ord)]
+            #[allow(missing_docs, reason = "each is named after what Metal calls it")]
+            pub enum $name { $($variant),* }
+        }
+
+        impl From<$inner> for $name {
+            fn from(value: $inner) -> Self {
+                match value { $(<$inner>::$variant => Self::$variant),* }
+            }
+        }
+
+        impl From<$name> for $inner {
+            fn from(value: $name) -> Self {
+                match value { $($name::$variant => Self::$variant),* }
+            }
+        }
+    )*};
+}
+use mirrored;
+
 reflected! {
-    /// Textures, samplers, and the inputs and outputs of a stage that draws.
+    /// Textures, samplers, and the inputs and outputs of a stage that draws. What a function constant switches off is
+    /// not listed.
     #[derive(Default)]
-    pub struct GraphicsReflection {}
+    #[serde(default)]
+    pub struct GraphicsReflection {
+        /// The texture arguments.
+        pub textures: Vec<Texture>,
+        /// The sampler arguments.
+        pub samplers: Vec<Sampler>,
+        /// The `constexpr` samplers in use.
+        pub static_samplers: Vec<StaticSampler>,
+        /// The heaps that handles in argument buffers point into.
+        pub heaps: Vec<Heap>,
+        /// The vertex attributes that the code reads.
+        pub attributes: Vec<Attribute>,
+        /// The varyings that a fragment function reads.
+        pub inputs: Vec<Varying>,
+        /// The varyings that a vertex or mesh function writes.
+        pub outputs: Vec<Varying>,
+        /// The colour targets that a fragment function reads.
+        pub color_inputs: Vec<ColorInput>,
+        /// The colours that it writes.
+        pub color_outputs: Vec<ColorOutput>,
+        /// The built-in inputs that the module reads.
+        pub builtin_inputs: Vec<Builtin>,
+        /// The built-in outputs that it writes.
+        pub builtin_outputs: Vec<Builtin>,
+        /// Whether the depth and stencil tests come before the fragment function.
+        pub early_tests: bool,
+        /// The samples in a pixel, if the module is right only for that [number](Options::samples).
+        pub samples: Option<u32>,
+        /// How often each vertex is amplified, if the module is right only for that [number](Options::amplification).
+        pub amplification: Option<u32>,
+        /// What a mesh function makes.
+        pub mesh: Option<Mesh>,
+    }
+}
+
+impl Options {
+    /// Says that the sampler bound at this index takes coordinates in texels.
+    pub fn pixel_sampler(mut self, index: u32) -> Self {
+        self.passes.graphics.pixel_samplers.insert(index);
+        self
+    }
+
+    /// Sets the samples in each pixel of the targets. The default is 1.
+    pub fn samples(mut self, count: u32) -> Self {
+        self.passes.graphics.samples = count;
+        self
+    }
+
+    /// Sets how often each vertex is amplified. The default is 1. With more, the host draws that many views.
+    pub fn amplification(mut self, count: u32) -> Self {
+        self.passes.graphics.amplification = count;
+        self
+    }
 }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Texel;
 use crate::interface::Setting;
 use crate::{Scalar, Type};
 
@@ -84,6 +85,15 @@ impl Port {
             _ => Scalar::Int(32),
         };
         Type::lanes_of(scalar, self.lanes.into())
+    }
+
+    /// What a component is in Vulkan's interface.
+    pub fn texel(&self) -> Texel {
+        match (self.scalar.is_float(), self.signed) {
+            (true, _) => Texel::Float,
+            (false, true) => Texel::Sint,
+            (false, false) => Texel::Uint,
+        }
     }
 
     /// Whether no function constant has switched it off.

@@ -1,0 +1,184 @@
+//! Gives a mesh function's primitives the form that Vulkan takes.
+//!
+//! Metal sets the primitive count at any time and from any thread, and indices one by one. Vulkan wants the count
+//! first, and each primitive's indices together. So the mesh always has the most vertices and primitives. The count,
+//! the indices and the cull flags wait in threadgroup memory, and at the end the threads write out every primitive,
+//! culling those past the count.
+//!
+//! Needs: pointer lowering. Leaves: no `SetIndex` or `SetPrimitiveCount`, and no output past the end of its array.
+
+use la_arena::Arena;
+use tir::graphics::{Builtin, GraphicsOp, Mesh, Port, Rate, Role};
+use tir::{
+    Access, Axis, Binary, Builder, Compare, Exit, Function, Global, GlobalId, GlobalKind, GroupOp, Memory, Module,
+    NativeFn, Op, Position, Scalar, Scope, Space, Type, Value, Values, Variable,
+};
+
+use super::graphics;
+use crate::{Cause, Context, Refusal};
+
+/// What every device with mesh shaders allows of vertices, and of primitives.
+const MAX_ELEMENTS: u64 = 256;
+/// What Metal allows of primitives, which some devices do too.
+const MAX_PRIMITIVES: u64 = 512;
+
+pub(super) fn run(module: &mut Module, _: &Context) -> Result<(), Refusal> {
+    let Some(mesh) = module.interface.graphics.mesh else { return Ok(()) };
+    Cause::check_limit("vertices in a mesh", mesh.vertices.into(), MAX_ELEMENTS)?;
+    Cause::check_limit("primitives in a mesh", mesh.primitives.into(), MAX_PRIMITIVES)?;
+    if mesh.vertices == 0 || mesh.primitives == 0 {
+        return Err(Cause::Invalid("its mesh has room for no primitive".into()).into());
+    }
+    let outputs = &mut module.interface.graphics.outputs;
+    let own_flags =
+        outputs.iter().position(|port| port.builtin() == Some(Builtin::PrimitiveCulled) && port.is_enabled());
+    let mut add_port = |builtin, scalar, lanes| {
+        outputs.push(Port { rate: Rate::Primitive, ..Port::new("", Role::Builtin(builtin), scalar, lanes) });
+        outputs.len() - 1
+    };
+    let globals = &mut module.globals;
+    let staged = Staged {
+        mesh,
+        count: Array::new(globals, "primitive_count", 1),
+        indices: Array::new(globals, "indices", mesh.primitives * u32::from(mesh.corners)),
+        flags: own_flags.map(|_| Array::new(globals, "culled", mesh.primitives)),
+        indices_port: add_port(Builtin::PrimitiveIndices, Scalar::Int(32), mesh.corners) as u16,
+        culled_port: own_flags.unwrap_or_else(|| add_port(Builtin::PrimitiveCulled, Scalar::Bool, 1)) as u16,
+    };
+    let function = &mut module.functions[module.entry];
+    tir::rewrite(function, |b, value| staged.redirect(b, value, &module.interface.graphics.outputs));
+    around(function, |b| staged.clear(b), |b| staged.write_out(b));
+    Ok(())
+}
+
+/// Integers in threadgroup memory.
+#[derive(Clone, Copy)]
+struct Array {
+    global: GlobalId,
+    len: u32,
+}
+
+impl Array {
+    fn new(globals: &mut Arena<Global>, name: &str, len: u32) -> Self {
+        let kind = GlobalKind::Variable(Variable { size: 4 * len, align: 4, init: None });
+        Self { global: globals.alloc(Global { name: name.into(), space: Space::Threadgroup, kind }), len }
+    }
+
+    fn load(self, b: &mut Builder, index: Value) -> Value {
+        let global = b.global(self.global, Space::Threadgroup);
+        b.op(Op::Load(Access::ELEMENT), Type::I32, &[global, index])
+    }
+
+    fn store(self, b: &mut Builder, index: Value, value: Value) -> Value {
+        let (global, index) = (b.global(self.global, Space::Threadgroup), below(b, index, self.len));
+        b.op(Op::Store(Access::ELEMENT), Type::Void, &[global, index, value])
+    }
+}
+
+/// Where a mesh's primitives wait, and where they go.
+struct Staged {
+    mesh: Mesh,
+    count: Array,
+    indices: Array,
+    flags: Option<Array>,
+    indices_port: u16,
+    culled_port: u16,
+}
+
+impl Staged {
+    fn redirect(&self, b: &mut Builder, value: Value, outputs: &[Port]) -> Option<Value> {
+        let Op::Graphics(op) = b.function[value].op else { return None };
+        let args = Values::from_slice(&b.function[value].args);
+        match (op, self.flags) {
+            (GraphicsOp::SetIndex, _) => Some(self.indices.store(b, args[0], args[1])),
+            (GraphicsOp::SetPrimitiveCount, _) => {
+                let first = b.i32(0);
+                Some(self.count.store(b, first, args[0]))
+            }
+            (GraphicsOp::Output(port), Some(flags)) if port == self.culled_port => {
+                let flag = b.resize(args[1], Type::I32);
+                Some(flags.store(b, args[0], flag))
+            }
+            (GraphicsOp::Output(port), _) => {
+                let per_vertex = outputs[usize::from(port)].rate == Rate::Vertex;
+                let len = if per_vertex { self.mesh.vertices } else { self.mesh.primitives };
+                b.function[value].args[0] = below(b, args[0], len);
+                None
+            }
+            _ => None,
+        }
+    }
+
+    fn clear(&self, b: &mut Builder) {
+        let (thread, zero) = (position(b, Position::ThreadIndexInThreadgroup), b.i32(0));
+        let is_first = b.equal(thread, zero);
+        b.when(is_first, |b| _ = self.count.store(b, zero, zero));
+        barrier(b);
+    }
+
+    fn write_out(&self, b: &mut Builder) {
+        barrier(b);
+        let threads = Axis::ALL.into_iter().fold(b.i32(1), |product, axis| {
+            let side = position(b, Position::ThreadsPerThreadgroup(axis));
+            b.mul(product, side)
+        });
+        let (thread, most) = (position(b, Position::ThreadIndexInThreadgroup), b.i32(self.mesh.primitives));
+        let has_work = b.ult(thread, most);
+        b.when(has_work, |b| {
+            b.do_while(&[thread], |b, state| {
+                self.write_primitive(b, state[0]);
+                let next = b.add(state[0], threads);
+                (b.ult(next, most), Values::from_slice(&[next]))
+            });
+        });
+    }
+
+    fn write_primitive(&self, b: &mut Builder, primitive: Value) {
+        let first = b.i32(0);
+        let count = self.count.load(b, first);
+        let mut culled = b.ule(count, primitive);
+        if let Some(flags) = self.flags {
+            let flag = flags.load(b, primitive);
+            let flagged = b.compare_with(Compare::Ne, flag, 0);
+            culled = b.or(culled, flagged);
+        }
+        let start = b.binary_with(Binary::Mul, primitive, self.mesh.corners.into());
+        let mut args = Values::from_slice(&[primitive]);
+        for corner in 0..self.mesh.corners {
+            let place = b.binary_with(Binary::Add, start, corner.into());
+            let vertex = self.indices.load(b, place);
+            args.push(below(b, vertex, self.mesh.vertices));
+        }
+        graphics(b, GraphicsOp::Output(self.indices_port), Type::Void, &args);
+        graphics(b, GraphicsOp::Output(self.culled_port), Type::Void, &[primitive, culled]);
+    }
+}
+
+/// Makes every thread run `before` first, and `after` in place of returning.
+fn around(function: &mut Function, before: impl FnOnce(&mut Builder), after: impl FnOnce(&mut Builder)) {
+    let [body, end] = [(); 2].map(|()| function.add_block(&[]));
+    function[body] = std::mem::take(&mut function[Function::ENTRY]);
+    for block in function.blocks.values_mut().filter(|block| matches!(block.exit, Exit::Return(_))) {
+        block.exit = Exit::Jump(tir::Edge::new(end, &[]));
+    }
+    let mut b = Builder::new(function, Function::ENTRY);
+    before(&mut b);
+    b.jump(body, &[]);
+    b.block = end;
+    after(&mut b);
+    b.exit(Exit::Return(None));
+}
+
+/// The index, or the last one below `len`.
+fn below(b: &mut Builder, index: Value, len: u32) -> Value {
+    let last = b.i32(len - 1);
+    b.native(NativeFn::Umin, &[index, last])
+}
+
+fn position(b: &mut Builder, position: Position) -> Value {
+    b.op(Op::Group(GroupOp::Position(position)), Type::I32, &[])
+}
+
+fn barrier(b: &mut Builder) {
+    b.op(Op::Group(GroupOp::Barrier(Scope::Threadgroup, Memory::THREADGROUP)), Type::Void, &[]);
+}

@@ -1,0 +1,128 @@
+//! Settles the inputs and outputs of a stage.
+//!
+//! Needs: function constants bound. Leaves: no use of a port that is switched off, no built-in that the pipeline's
+//! options decide, a constant input for each interpolation, and only operations that the stage has.
+
+use tir::graphics::{Builtin, GraphicsOp, Port, Role, Sampling, Spot, StageInterface};
+use tir::interface::Stage;
+use tir::{Builder, Compare, Function, Module, NativeFn, Op, Type, Value, Values};
+
+use super::{GraphicsOptions, graphics, select_lanes, zero};
+use crate::{Cause, Context, Refusal};
+
+pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
+    let function = &mut module.functions[module.entry];
+    if !function.values.values().any(|value| matches!(value.op, Op::Graphics(_))) {
+        return Ok(());
+    }
+    let (stage, interface) = (module.interface.stage, &mut module.interface.graphics);
+    let options = &context.options.graphics;
+    let per_sample = runs_per_sample(function, interface, options);
+    tir::try_rewrite(function, |b, value| {
+        let Op::Graphics(op) = b.function[value].op else { return Ok(None) };
+        let lowered = check_stage(op, stage).and_then(|()| match op {
+            GraphicsOp::Input(index) => input(b, value, index, interface, options, per_sample),
+            GraphicsOp::Output(index) => Ok((!interface.outputs[usize::from(index)].is_enabled()).then(|| b.i32(0))),
+            GraphicsOp::Interpolate(spot) => Ok(Some(interpolate(b, value, spot, &interface.inputs))),
+            _ => Ok(None),
+        });
+        lowered.map_err(|cause| cause.at(&b.function[value]))
+    })
+}
+
+fn check_stage(op: GraphicsOp, stage: Stage) -> Result<(), Cause> {
+    let (what, home) = match op {
+        GraphicsOp::Residency => return Err(Cause::Unsupported("the residency of a sparse texture".into())),
+        GraphicsOp::Derivative(_) => ("takes a derivative", Stage::Fragment),
+        GraphicsOp::Interpolate(_) => ("interpolates", Stage::Fragment),
+        GraphicsOp::Discard => ("discards", Stage::Fragment),
+        GraphicsOp::IsHelper => ("asks for helper threads", Stage::Fragment),
+        GraphicsOp::SetIndex | GraphicsOp::SetPrimitiveCount => ("makes a mesh", Stage::Mesh),
+        GraphicsOp::SetMeshGrid => ("starts mesh threadgroups", Stage::Object),
+        _ => return Ok(()),
+    };
+    if stage == home { Ok(()) } else { Err(Cause::Invalid(format!("it {what}, and is no {home} function"))) }
+}
+
+/// Whether the function runs once for each sample of a pixel.
+fn runs_per_sample(function: &Function, interface: &StageInterface, options: &GraphicsOptions) -> bool {
+    function.instructions().any(|value| {
+        let Op::Graphics(GraphicsOp::Input(index)) = function[value].op else { return false };
+        let port = &interface.inputs[usize::from(index)];
+        let of_one_sample = match port.role {
+            Role::Builtin(Builtin::SampleId) => true,
+            Role::Color { .. } => options.samples > 1,
+            _ => port.interpolation.sampling == Sampling::Sample,
+        };
+        of_one_sample && port.is_enabled()
+    })
+}
+
+fn input(
+    b: &mut Builder,
+    value: Value,
+    index: u16,
+    interface: &mut StageInterface,
+    options: &GraphicsOptions,
+    per_sample: bool,
+) -> Result<Option<Value>, Cause> {
+    let port = &interface.inputs[usize::from(index)];
+    Ok(match port.role {
+        _ if !port.is_enabled() => Some(zero(b, port.value_type())),
+        Role::Builtin(builtin @ (Builtin::AmplificationCount | Builtin::AmplificationId)) => {
+            interface.amplification = Some(options.amplification);
+            match builtin {
+                Builtin::AmplificationCount => Some(b.i32(options.amplification)),
+                _ => (options.amplification == 1).then(|| b.i32(0)),
+            }
+        }
+        Role::Builtin(Builtin::SampleCount) => {
+            interface.samples = Some(options.samples);
+            Some(b.i32(options.samples))
+        }
+        Role::Color { .. } => {
+            interface.samples = Some(options.samples);
+            None
+        }
+        Role::Builtin(Builtin::Position) if per_sample => Some(pixel_centre(b, index, b.ty(value))),
+        Role::Builtin(Builtin::SampleMask | Builtin::PostDepthCoverage) if per_sample => {
+            return Err(Cause::Unsupported(
+                "the whole pixel's coverage in a function that runs for each sample".into(),
+            ));
+        }
+        _ => None,
+    })
+}
+
+/// Metal's position stays at the centre of the pixel, where Vulkan's moves to the sample.
+fn pixel_centre(b: &mut Builder, index: u16, ty: Type) -> Value {
+    let position = graphics(b, GraphicsOp::Input(index), ty, &[]);
+    let mut lanes = b.lanes(position);
+    for lane in lanes.iter_mut().take(2) {
+        let (corner, half) = (b.native(NativeFn::Floor, &[*lane]), b.float(Type::F32, 0.5));
+        *lane = b.fadd(corner, half);
+    }
+    b.vector(&lanes)
+}
+
+/// Interpolates each input that the first operand can name, and chooses among them.
+fn interpolate(b: &mut Builder, value: Value, spot: Spot, inputs: &[Port]) -> Value {
+    let (ty, mut args) = (b.ty(value), Values::from_slice(&b.function[value].args));
+    let wanted = args[0];
+    let at_centre = spot == Spot::Offset && args[1..].iter().all(|&arg| b.function.as_const(arg) == Some(0));
+    let mut result = zero(b, ty);
+    for (index, port) in (0..=u16::MAX).zip(inputs) {
+        let pulled = port.interpolation.sampling == Sampling::Pulled && port.value_type() == ty && port.is_enabled();
+        if !pulled || b.function.as_const(wanted).is_some_and(|wanted| wanted != u64::from(index)) {
+            continue;
+        }
+        args[0] = b.i32(index.into());
+        let candidate = match at_centre {
+            true => graphics(b, GraphicsOp::Input(index), ty, &[]),
+            false => graphics(b, GraphicsOp::Interpolate(spot), ty, &args),
+        };
+        let chosen = b.compare(Compare::Eq, wanted, args[0]);
+        result = select_lanes(b, chosen, candidate, result);
+    }
+    result
+}

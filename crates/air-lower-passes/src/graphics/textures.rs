@@ -1,0 +1,171 @@
+//! Turns each operation on a texture into ones that Vulkan has.
+//!
+//! Needs: pointer lowering, which leaves each handle a global, an element of one, bits from a buffer, or null.
+//! Leaves: each handle is a constant and an element, each operation names the view that it needs, and none asks for
+//! more than Vulkan's instruction gives.
+//!
+//! A texture that is null or switched off reads as zero. So does a handle of another type than the operation's:
+//! pointer lowering branches over all that a variable may hold, and no valid program takes such a branch.
+
+use la_arena::Arena;
+use rustc_hash::FxHashMap;
+use tir::graphics::{Action, GraphicsOp, Part, Parts, Shape, StateField, TextureOp, View};
+use tir::interface::Stage;
+use tir::{Binary, Builder, Compare, Function, Global, Memory, Module, Op, Scope, Value, Values};
+
+use super::handles::{Declared, Resolved, Root};
+use super::{graphics, sampling, texels, zero};
+use crate::{Cause, Context, Options, Refusal};
+
+pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
+    let function = &mut module.functions[module.entry];
+    if !function.values.values().any(|value| texture_op(value.op).is_some()) {
+        return Ok(());
+    }
+    let lowering = Lowering {
+        globals: &module.globals,
+        options: context.options,
+        fragment: module.interface.stage == Stage::Fragment,
+        first_uses: first_uses(function),
+    };
+    tir::try_rewrite(function, |b, value| {
+        let Some(op) = texture_op(b.function[value].op) else { return Ok(None) };
+        let parts = op.split(&b.function[value].args);
+        lowering.lower(b, op, parts).map(Some).map_err(|cause| cause.at(&b.function[value]))
+    })
+}
+
+fn texture_op(op: Op) -> Option<TextureOp> {
+    if let Op::Graphics(GraphicsOp::Texture(op)) = op { Some(op) } else { None }
+}
+
+/// The first operation on the texels of each texture. A query goes through the same view, and so adds no descriptor.
+fn first_uses(function: &Function) -> FxHashMap<Root, TextureOp> {
+    let mut uses = FxHashMap::default();
+    for value in function.instructions() {
+        if let Some(op) = texture_op(function[value].op)
+            && (op.action.has_sampler() || op.action.addresses_texel())
+            && let Some((root, _)) = Root::of(function, function[value].args[0])
+        {
+            uses.entry(root).or_insert(op);
+        }
+    }
+    uses
+}
+
+struct Lowering<'a> {
+    globals: &'a Arena<Global>,
+    options: &'a Options,
+    fragment: bool,
+    first_uses: FxHashMap<Root, TextureOp>,
+}
+
+impl Lowering<'_> {
+    fn lower(&self, b: &mut Builder, op: TextureOp, mut parts: Parts<Value>) -> Result<Value, Cause> {
+        let handle = Resolved::new(b, self.globals, &parts[Part::Texture]);
+        let Some(image) = handle.and_then(|handle| self.image(op, handle)) else {
+            return Ok(if op.action == Action::IsNull { b.bool(true) } else { nothing(b, op) });
+        };
+        parts.set(Part::Texture, &image.handle.operands);
+        Ok(match op.action {
+            Action::IsNull => {
+                let levels = image.query_state(b);
+                b.compare_with(Compare::Eq, levels, 0)
+            }
+            Action::Fence => b.op(Op::Fence(Memory::TEXTURE, Scope::Device), op.result(), &[]),
+            Action::Layers if op.shape != image.op.shape => {
+                let faces = image.query(b, Action::Layers);
+                b.binary_with(Binary::Udiv, faces, 6)
+            }
+            action if action.addresses_texel() => texels::access(b, image, parts, &self.options.target),
+            action if action.has_sampler() => match Resolved::new(b, self.globals, &parts[Part::Sampler]) {
+                Some(sampler) if !matches!(sampler.declared, Declared::Texture(_)) => {
+                    sampling::sample(b, image, sampler, parts, &self.options.graphics, self.fragment)?
+                }
+                _ => nothing(b, op),
+            },
+            action => image.query(b, action),
+        })
+    }
+
+    /// Chooses the view for an operation, unless the handle cannot be its texture.
+    fn image(&self, mut op: TextureOp, handle: Resolved) -> Option<Image> {
+        let is_query = !op.action.has_sampler() && !op.action.addresses_texel();
+        let usual = self.first_uses.get(&handle.root).filter(|usual| is_query && usual.shape == op.shape);
+        let usual = *usual.unwrap_or(&op);
+        let writes = matches!(op.action, Action::Write | Action::Atomic(_));
+        let (texel, storage) = match handle.declared {
+            Declared::Texture(texture) => {
+                let fits = texture.shape == op.shape && (is_query || texture.texel.scalar() == op.texel.scalar());
+                let allowed = if texture.writable { !op.action.has_sampler() } else { !writes };
+                (fits && allowed).then_some((texture.texel, texture.writable))?
+            }
+            Declared::Unknown => (usual.texel, writes || usual.view.is_storage()),
+            Declared::Samplers(..) | Declared::StaticSampler(_) => return None,
+        };
+        // Vulkan addresses the texels of a cube only as those of an array.
+        let faces = op.shape.is_cube() && (storage || usual.action.addresses_texel());
+        op.texel = texel;
+        op.shape = if faces { Shape::D2Array } else { op.shape };
+        op.view = match (storage, faces) {
+            (true, _) => View::Storage,
+            (false, true) => View::Faces,
+            (false, false) => View::Sampled,
+        };
+        Some(Image { op, handle })
+    }
+}
+
+/// What an operation on no texture gives.
+fn nothing(b: &mut Builder, op: TextureOp) -> Value {
+    if op.result() == tir::Type::Void { b.i32(0) } else { zero(b, op.result()) }
+}
+
+/// A texture, and the operation on it with its view chosen.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Image {
+    pub(super) op: TextureOp,
+    pub(super) handle: Resolved,
+}
+
+impl Image {
+    /// Appends an operation on the texture, with those of the parts that it takes.
+    pub(super) fn apply(&self, b: &mut Builder, action: Action, parts: &Parts<Value>) -> Value {
+        let op = self.op.with(action);
+        graphics(b, GraphicsOp::Texture(op), op.result(), &op.join(parts))
+    }
+
+    /// Asks for a size or count.
+    pub(super) fn query(&self, b: &mut Builder, action: Action) -> Value {
+        // A storage image is a single level, and knows nothing of the others.
+        if action == Action::Levels && self.op.view.is_storage() {
+            return self.query_state(b);
+        }
+        let op = self.op.with(action);
+        graphics(b, GraphicsOp::Texture(op), op.result(), &self.handle.operands)
+    }
+
+    /// The number of levels as the host gives it, which is 0 for a null texture.
+    fn query_state(&self, b: &mut Builder) -> Value {
+        self.handle.state(b, StateField::LEVELS)
+    }
+
+    /// The size of a level along each axis.
+    pub(super) fn size(&self, b: &mut Builder, level: Value) -> Values {
+        let axes = [Action::Width, Action::Height, Action::Depth].into_iter().take(self.op.shape.axes());
+        axes.map(|axis| {
+            let full = self.query(b, axis);
+            if b.function.as_const(level) == Some(0) {
+                return full;
+            }
+            let (halved, one) = (b.lshr(full, level), b.i32(1));
+            b.native(tir::NativeFn::Umax, &[halved, one])
+        })
+        .collect()
+    }
+
+    /// The same, as floats.
+    pub(super) fn float_size(&self, b: &mut Builder, level: Value) -> Values {
+        self.size(b, level).into_iter().map(|side| b.cast(tir::Cast::FromUnsigned, side, tir::Type::F32)).collect()
+    }
+}

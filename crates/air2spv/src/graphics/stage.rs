@@ -1,0 +1,88 @@
+//! The inputs and outputs of the stages that draw, as reflection describes them.
+
+use tir::graphics as ir;
+
+use super::{Texel, mirrored};
+use crate::reflection::{Binding, reflected};
+
+mirrored! {
+    /// An input or output with a fixed meaning.
+    Builtin = ir::Builtin {
+        VertexId, InstanceId, BaseVertex, BaseInstance, AmplificationId, AmplificationCount, Position,
+        InvariantPosition, PointSize, ClipDistance, Layer, ViewportIndex, FrontFacing, PointCoord, PrimitiveId,
+        Barycentrics, SampleId, SampleCount, SampleMask, PostDepthCoverage, Depth, DepthGreater, DepthLess, Stencil,
+        PrimitiveCulled, PrimitiveIndices, PositionInPatch, ControlPointId, EdgeFactors, InsideFactors
+    }
+}
+
+reflected! {
+    /// The type in which a value crosses the interface. Its components have 32 bits, whatever the source declares.
+    #[derive(Copy, Eq, Hash)]
+    pub struct ValueType {
+        /// What a component is.
+        pub component: Texel,
+        /// How many there are.
+        pub lanes: u8,
+    }
+
+    /// An attribute of a vertex or control point.
+    pub struct Attribute {
+        /// Metal's index, which is also its location.
+        pub index: u32,
+        /// Its name.
+        pub name: String,
+        /// What its format must give.
+        pub ty: ValueType,
+    }
+
+    /// A value that one stage hands to the next.
+    pub struct Varying {
+        /// What both stages call it, such as `user(uv)`.
+        pub link: String,
+        /// Its name in the source.
+        pub name: String,
+        /// Its location.
+        pub location: u32,
+        /// Its type.
+        pub ty: ValueType,
+        /// Whether a mesh function sets it for each primitive.
+        pub per_primitive: bool,
+    }
+
+    /// A colour that a fragment function writes.
+    pub struct ColorOutput {
+        /// The index of the target, which is also its location.
+        pub index: u32,
+        /// 1 for the second source of dual-source blending, and otherwise 0.
+        pub source: u32,
+        /// What the target's format must hold.
+        pub ty: ValueType,
+    }
+
+    /// A colour target that a fragment function reads. Metal orders such reads after the writes of earlier primitives.
+    pub struct ColorInput {
+        /// The index of the target, which is also its input attachment index.
+        pub index: u32,
+        /// Where the input attachment is bound.
+        pub binding: Binding,
+        /// What the target's format must hold.
+        pub ty: ValueType,
+    }
+
+    /// What a mesh function makes.
+    #[derive(Copy)]
+    pub struct Mesh {
+        /// The most vertices.
+        pub vertices: u32,
+        /// The most primitives.
+        pub primitives: u32,
+        /// The vertices of a primitive: 1, 2 or 3.
+        pub corners: u8,
+    }
+}
+
+impl ValueType {
+    pub(super) fn of(port: &ir::Port) -> Self {
+        Self { component: port.texel().into(), lanes: port.lanes }
+    }
+}
