@@ -1,6 +1,7 @@
 //! The project's chores. Run `cargo xtask --help`.
 
 mod corpus;
+mod kernels;
 mod shell;
 mod tools;
 
@@ -12,6 +13,8 @@ use clap::Parser;
 enum Task {
     /// Compiles real libraries, and checks the results.
     Corpus(corpus::Args),
+    /// Times MLX's kernels on the Vulkan device, beside PyTorch's CUDA.
+    BenchKernels(kernels::Args),
     /// Downloads the pinned libraries, and prints their paths.
     Fetch {
         /// Names from tests-corpus/libraries.tsv; all by default.
@@ -24,6 +27,7 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Corpus(args) => corpus::run(&args),
+        Task::BenchKernels(args) => kernels::run(&args),
         Task::Fetch { libraries } => corpus::fetch(&libraries),
         Task::Env => tools::print_environment(),
     }
