@@ -193,7 +193,7 @@ impl Dispatch {
         let lengths = buffers.map(|buffer| self.arguments.get(HostValue::ThreadgroupLength(buffer.index)));
         let scratch = threadgroup.bytes_per_invocation.saturating_mul(invocations);
         lengths
-            .map(|bytes| bytes.next_multiple_of(16))
+            .map(|bytes| bytes.max(1).next_multiple_of(16))
             .chain([scratch])
             .fold(threadgroup.fixed_bytes, u64::saturating_add)
     }

@@ -104,6 +104,24 @@ impl Error {
         }
     }
 
+    /// The emitter's error.
+    pub(crate) fn unwritten(error: spirv_emit::Error, module: &Module) -> Self {
+        use spirv_emit::Problem;
+        let function = &module.interface.name;
+        let cause = match error.problem {
+            Problem::Unsupported(what) => Cause::Unsupported(what),
+            Problem::MissingFeature { what, feature } => Cause::MissingFeature { what, feature },
+            Problem::Limit { what, found, limit } => Cause::Limit { what, found, limit },
+            Problem::Mismatch(clause) => Cause::Mismatch(clause),
+            Problem::Collision { .. } => {
+                return Self::in_function(ErrorCode::LayoutCollision, function, error)
+                    .with_help("give one of them another place in the layout");
+            }
+            _ => return Self::internal(Some(function), format_args!("it {error}")),
+        };
+        Self::refused(&Refusal { cause, origin: error.origin }, module)
+    }
+
     /// The parser's error for a file.
     pub(crate) fn unread(cause: &air_parse::Error) -> Self {
         let code = match cause {

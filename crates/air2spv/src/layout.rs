@@ -69,7 +69,7 @@ impl Stage {
 /// A layout that puts two resources of a function in one place gives [`LayoutCollision`](crate::ErrorCode).
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Layout {
-    stages: [spirv_emit::Layout; 7],
+    pub(crate) stages: [spirv_emit::Layout; 7],
 }
 
 impl Default for Layout {

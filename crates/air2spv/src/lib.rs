@@ -25,6 +25,7 @@
 //! - Nothing here reads a file, the environment or global state.
 
 #![forbid(unsafe_code)]
+#![allow(unexpected_cfgs, reason = "the macros of `inventory` name a system that this toolchain does not know")]
 
 mod cache_key;
 mod compiler;

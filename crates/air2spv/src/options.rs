@@ -136,19 +136,21 @@ pub struct Options {
     pub(crate) constants: Constants,
     pub(crate) layout: Layout,
     pub(crate) limits: Limits,
+    pub(crate) verified: bool,
     pub(crate) patience: Patience,
 }
 
 impl Default for Options {
     fn default() -> Self {
         let target = Target::desktop();
-        let (constants, layout, limits, patience) = Default::default();
+        let (constants, layout, limits, verified, patience) = Default::default();
         Self {
             passes: air_lower_passes::Options::new(target.code.clone()),
             target,
             constants,
             layout,
             limits,
+            verified,
             patience,
         }
     }
@@ -232,6 +234,12 @@ impl Options {
     pub fn limits(mut self, limits: Limits) -> Self {
         self.passes.limits = limits.passes;
         self.limits = limits;
+        self
+    }
+
+    /// Checks the intermediate code after every step, so that a fault of the compiler names the step. It is slow.
+    pub fn verify(mut self, verify: bool) -> Self {
+        self.verified = verify;
         self
     }
 

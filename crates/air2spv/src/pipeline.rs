@@ -8,6 +8,7 @@ use air_lower_passes::{Cause, Context, Pass, Refusal, passes};
 use tir::Module;
 
 use crate::options::{Constants, Patience};
+use crate::reflection::{reflect, unknown_constants};
 use crate::{Error, ErrorCode, Options, Shader, Stage, printable};
 
 const PARSE: &str = "parse";
@@ -24,8 +25,11 @@ pub fn run_passes(text: &str, names: &[&str], options: &Options) -> Result<Strin
     let find = |&name: &&str| passes().find(|pass| pass.name == name).ok_or_else(|| no_such_step(name));
     let chosen: Vec<_> = names.iter().map(find).collect::<Result<_, _>>()?;
     guarded(None, || {
-        let _ = (text, chosen);
-        Err(Error::new(ErrorCode::Unsupported, "tir text cannot be read"))
+        let mut module = tir::text::parse(text).map_err(|error| Error::new(ErrorCode::BadInput, error))?;
+        tir::verify::verify(&module).map_err(|error| Error::new(ErrorCode::BadInput, error))?;
+        let name = module.interface.name.clone();
+        Job::new(&[], &name, options).run(chosen, &mut module)?;
+        Ok(module.to_string())
     })
 }
 
@@ -74,6 +78,7 @@ pub(crate) struct Source<'a> {
     pub(crate) bytes: &'a [u8],
     pub(crate) name: &'a str,
     pub(crate) limits: air_parse::Limits,
+    pub(crate) verified: bool,
     pub(crate) patience: &'a Patience,
 }
 
@@ -85,7 +90,13 @@ impl Source<'_> {
         let parsed = air_parse::parse(self.bytes, self.name, &options);
         let mut module = parsed.map_err(|error| Error::unread_function(self.name, &error))?;
         self.name.clone_into(&mut module.interface.name);
+        self.verify(&module, PARSE)?;
         Ok(module)
+    }
+
+    fn verify(self, module: &Module, after: &str) -> Result<(), Error> {
+        let verdict = if self.verified { tir::verify::verify(module) } else { Ok(()) };
+        verdict.map_err(|fault| Error::internal(Some(self.name), format_args!("after `{after}`, {fault}")))
     }
 }
 
@@ -100,7 +111,11 @@ pub(crate) struct Job<'a> {
 impl<'a> Job<'a> {
     pub(crate) fn new(bytes: &'a [u8], name: &'a str, options: &'a Options) -> Self {
         let Options { constants, passes, patience, limits, .. } = options;
-        Self { source: Source { bytes, name, limits: limits.parser, patience }, constants, passes }
+        Self {
+            source: Source { bytes, name, limits: limits.parser, verified: options.verified, patience },
+            constants,
+            passes,
+        }
     }
 
     /// Runs every step, and calls `done` after each.
@@ -133,7 +148,7 @@ impl<'a> Job<'a> {
         guarded(Some(self.source.name), || {
             let mut module = self.source.parse(false)?;
             self.run(passes().take(count), &mut module)?;
-            Ok(format!("{module:#?}"))
+            Ok(module.to_string())
         })
     }
 
@@ -141,17 +156,19 @@ impl<'a> Job<'a> {
         let cancelled = || self.source.patience.check(self.source.name).is_err();
         let mut context = Context::new(self.constants, self.passes);
         context.cancelled = &cancelled;
-        match passes.into_iter().try_for_each(|pass| pass.run(module, &context)) {
-            Ok(()) => Ok(()),
+        passes.into_iter().try_for_each(|pass| match pass.run(module, &context) {
+            Ok(()) => self.source.verify(module, pass.name),
             Err(Refusal { cause: Cause::Cancelled, .. }) if cancelled() => self.source.patience.check(self.source.name),
             Err(refusal) => Err(Error::refused(&refusal, module)),
-        }
+        })
     }
 
     pub(crate) fn emit(self, module: &Module, layout: &spirv_emit::Layout) -> Result<Shader, Error> {
         self.source.patience.check(self.source.name)?;
-        let _ = (module, layout);
-        Err(Error::in_function(ErrorCode::Unsupported, self.source.name, "cannot be emitted"))
+        let output = spirv_emit::emit(module, &self.passes.target, layout);
+        let output = output.map_err(|error| Error::unwritten(error, module))?;
+        let reflection = reflect(module, &output, layout, self.passes);
+        Ok(Shader::new(output.words, reflection, unknown_constants(module, self.constants)))
     }
 
     /// Gives a refusal its line in the source. Reading debug information is slow, so only this does it.

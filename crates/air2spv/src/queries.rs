@@ -5,8 +5,6 @@
 //! Nothing in a database is ever set again: another request only adds keys. So no query is cancelled by a write, and
 //! memory is freed by dropping the database.
 
-#![allow(unexpected_cfgs, reason = "the macros of `inventory` name a system that this toolchain does not know")]
-
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
@@ -73,7 +71,7 @@ impl Memos {
     }
 
     fn key<'db>(&self, db: &'db dyn Db, entry: &Entry, options: &Options) -> Bound<'db> {
-        let function = Function::new(db, self.bitcode, entry.name(), options.limits.parser);
+        let function = Function::new(db, self.bitcode, entry.name(), options.limits.parser, options.verified);
         let specialised = Specialised::new(db, function, &options.constants, options.passes.limits);
         let targeted = Targeted::new(db, specialised, &options.passes);
         Bound::new(db, targeted, options.layout.of_stage(entry.stage()))
@@ -137,6 +135,8 @@ struct Function<'db> {
     name: String,
     #[returns(copy)]
     limits: air_parse::Limits,
+    #[returns(copy)]
+    verified: bool,
 }
 
 #[salsa::interned]
@@ -171,7 +171,7 @@ impl<'db> Specialised<'db> {
 impl<'db> Function<'db> {
     fn source(self, db: &'db dyn Db) -> Source<'db> {
         let (bytes, patience) = (self.bitcode(db).bytes(db), &db.request().patience);
-        Source { bytes, name: self.name(db), limits: self.limits(db), patience }
+        Source { bytes, name: self.name(db), limits: self.limits(db), verified: self.verified(db), patience }
     }
 }
 

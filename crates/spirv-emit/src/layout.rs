@@ -5,6 +5,9 @@ use std::ops::Range;
 
 use tir::interface::Stage;
 
+use crate::Problem;
+use crate::graphics::Linkage;
+
 /// One of the tables in which resources have their indices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -47,6 +50,8 @@ pub struct Layout {
     pub overrides: BTreeMap<(ResourceKind, u32), Binding>,
     /// The bytes of push constants that the stage may use.
     pub push_constants: Range<u32>,
+    /// How the stage meets its neighbours in a pipeline.
+    pub linkage: Linkage,
 }
 
 impl Layout {
@@ -60,12 +65,31 @@ impl Layout {
             _ => (0, 0..128),
         };
         let bases = [0, 32, 160, 192, 200];
-        Self { entry_point: "main".into(), set, bases, overrides: BTreeMap::new(), push_constants }
+        Self {
+            entry_point: "main".into(),
+            set,
+            bases,
+            overrides: BTreeMap::new(),
+            push_constants,
+            linkage: Linkage::default(),
+        }
     }
 
     /// Where a resource is bound.
     pub fn binding(&self, kind: ResourceKind, index: u32) -> Binding {
         let regular = Binding { set: self.set, binding: self.bases[kind as usize].saturating_add(index) };
         self.overrides.get(&(kind, index)).copied().unwrap_or(regular)
+    }
+
+    /// Fails if the layout is wrong whatever the function.
+    pub(crate) fn check(&self) -> Result<(), Problem> {
+        if self.entry_point.is_empty() || self.entry_point.contains('\0') {
+            return Err(Problem::Mismatch("the name of the entry point is empty or holds a NUL".into()));
+        }
+        let mut taken = BTreeMap::new();
+        self.overrides.iter().try_for_each(|(&second, &place)| match taken.insert(place, second) {
+            Some(first) => Err(Problem::Collision { first, second, place }),
+            None => Ok(()),
+        })
     }
 }

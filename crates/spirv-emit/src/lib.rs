@@ -1,10 +1,91 @@
-//! Maps structured tir to Vulkan SPIR-V.
+//! Maps converged [`tir`] to SPIR-V 1.6 for Vulkan 1.3.
+//!
+//! [`emit`] surveys a module, declares what it uses, and writes each instruction as it comes.
+//!
+//! # Invariants
+//! - The mapping is mechanical. Whatever takes a choice or a proof was done by a pass.
+//! - Output is valid by construction. What SPIR-V or the target cannot hold is an [`Error`].
+//! - Capabilities, extensions and [features](Output::features) follow from what was written.
+//! - A [`Layout`] changes numbers and the place of parameters, never what the code computes.
 
 #![forbid(unsafe_code)]
 
+mod arithmetic;
+mod entry;
+mod error;
+mod floats;
+mod flow;
+mod function;
+pub mod graphics;
+mod group;
+mod host;
 mod layout;
+mod memory;
+mod survey;
+mod variables;
+mod writer;
 
+use tir::target::{Features, Target};
+use tir::{Global, GlobalId, Level, Module, Table};
+
+pub use error::{Error, Problem};
+pub use host::{Parameter, Parameters, Specialization};
 pub use layout::{Binding, Layout, ResourceKind};
+pub use survey::Usage;
+pub use variables::ThreadgroupMemory;
+
+use function::Emitter;
+use graphics::{Graphics, GraphicsInfo};
+use host::Host;
+use memory::Memory;
+use survey::Survey;
+use writer::Writer;
+
+/// A module, and what the host must know about it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Output {
+    /// The module.
+    pub words: Vec<u32>,
+    /// What it needs from the device.
+    pub features: Features,
+    /// What it does with each global that is memory.
+    pub usage: Table<Global, Usage>,
+    /// The buffers that have a descriptor.
+    pub buffers: Vec<(GlobalId, Binding)>,
+    /// Where it reads what the host tells it.
+    pub parameters: Parameters,
+    /// Its specialisation constants.
+    pub specialization: Vec<Specialization>,
+    /// Its threadgroup variables.
+    pub threadgroup_memory: ThreadgroupMemory,
+    /// Its textures, samplers, inputs and outputs.
+    pub graphics: GraphicsInfo,
+}
+
+/// Writes a module that passes the verifier at [`Level::Converged`].
+pub fn emit(module: &Module, target: &Target, layout: &Layout) -> Result<Output, Error> {
+    if module.level < Level::Converged {
+        return Err(Problem::NotConverged(format!("a module at the {} level", module.level)).into());
+    }
+    layout.check()?;
+    let survey = Survey::new(module)?;
+    let mut w = Writer::new(module, target, layout);
+    let (host, memory) = (Host::new(&mut w, &survey), Memory::new(&w, &survey));
+    let graphics = Graphics::new(&mut w)?;
+    let mut emitter = Emitter { w, memory, host, graphics };
+    emitter.functions(&survey).map_err(|problem| emitter.w.blame(problem))?;
+
+    let Emitter { mut w, memory, mut host, graphics } = emitter;
+    let model = entry::declare(&mut w, &mut host, &graphics, &survey)?;
+    let graphics = graphics.finish(&mut w)?;
+    floats::declare_modes(&mut w);
+    let (buffers, threadgroup_memory) = memory.finish(&mut w);
+    let (parameters, specialization) = host.finish();
+    let (words, features) = w.finish(model)?;
+    let usage = survey.usage;
+    Ok(Output { words, features, usage, buffers, parameters, specialization, threadgroup_memory, graphics })
+}
 
 /// A module as SPIR-V assembly.
 pub fn disassemble(words: &[u32]) -> Result<String, impl std::error::Error + use<>> {

@@ -102,6 +102,8 @@ pub enum Feature {
     SamplerAnisotropy,
     SamplerFilterMinmax,
     IndependentBlend,
+    ShaderBufferFloat32Atomics,
+    ShaderSharedFloat32Atomics,
 }
 
 impl Feature {
@@ -113,7 +115,10 @@ impl Feature {
     /// The device extensions that bring it to Vulkan 1.3.
     pub fn extensions(self) -> &'static [&'static str] {
         match self {
-            Self::ShaderBufferFloat32AtomicAdd | Self::ShaderSharedFloat32AtomicAdd => &["VK_EXT_shader_atomic_float"],
+            Self::ShaderBufferFloat32Atomics
+            | Self::ShaderSharedFloat32Atomics
+            | Self::ShaderBufferFloat32AtomicAdd
+            | Self::ShaderSharedFloat32AtomicAdd => &["VK_EXT_shader_atomic_float"],
             Self::ShaderFloatControls2 => &["VK_KHR_shader_float_controls2"],
             Self::ShaderFmaFloat32 => &["VK_KHR_shader_fma"],
             Self::ShaderMaximalReconvergence => &["VK_KHR_shader_maximal_reconvergence"],
@@ -214,6 +219,8 @@ impl Target {
     /// No assumption about subgroups, and no float atomics.
     pub fn portable() -> Self {
         let mut target = Self { subgroup_sizes: None, ..Self::desktop() };
+        target.features.remove(Feature::ShaderBufferFloat32Atomics);
+        target.features.remove(Feature::ShaderSharedFloat32Atomics);
         target.features.remove(Feature::ShaderBufferFloat32AtomicAdd);
         target.features.remove(Feature::ShaderSharedFloat32AtomicAdd);
         target.features.remove(Feature::ShaderMaximalReconvergence);

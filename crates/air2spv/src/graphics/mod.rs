@@ -92,3 +92,8 @@ impl Options {
         self
     }
 }
+
+/// Describes what the emitter declared.
+pub(crate) fn reflect(_: &tir::Module, _: &spirv_emit::Output, _: &air_lower_passes::Options) -> GraphicsReflection {
+    GraphicsReflection::default()
+}

@@ -1,9 +1,13 @@
 //! What a host must know about a module, as Rust types and as versioned JSON.
 
+mod build;
+
 use std::ops::Range;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+pub(crate) use build::{reflect, unknown_constants};
 
 use crate::graphics::GraphicsReflection;
 use crate::{Error, ErrorCode, Feature, Stage};

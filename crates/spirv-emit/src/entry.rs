@@ -1,0 +1,59 @@
+//! The execution model and modes of the entry point.
+
+use spirv::{Capability, ExecutionMode, ExecutionModel};
+use tir::interface::Stage;
+use tir::target::Feature;
+use tir::{Axis, Workgroup};
+
+use crate::Problem;
+use crate::graphics::Graphics;
+use crate::host::{Host, fixed_invocations};
+use crate::survey::Survey;
+use crate::writer::Writer;
+
+/// Declares the modes, after the code has been written.
+pub(crate) fn declare(
+    w: &mut Writer,
+    host: &mut Host,
+    graphics: &Graphics,
+    survey: &Survey,
+) -> Result<ExecutionModel, Problem> {
+    let interface = &w.module.interface;
+    let model = match (interface.stage, &interface.workgroup) {
+        (Stage::Kernel, Some(_)) => ExecutionModel::GLCompute,
+        (Stage::Kernel, None) => return Err(Problem::NotConverged("a kernel without a workgroup".into())),
+        _ => graphics.execution_model(w)?,
+    };
+    if let Some(workgroup) = &interface.workgroup {
+        declare_workgroup(w, host, workgroup);
+    }
+    if w.has_capability(Capability::GroupNonUniform) && w.prefer(Feature::ShaderMaximalReconvergence) {
+        w.extension("SPV_KHR_maximal_reconvergence");
+        w.mode(ExecutionMode::MaximallyReconvergesKHR, &[]);
+    }
+    match interface.stage {
+        _ if !survey.writes_device => {}
+        Stage::Vertex => w.require(Feature::VertexPipelineStoresAndAtomics, "stores in a vertex function"),
+        Stage::Fragment => w.require(Feature::FragmentStoresAndAtomics, "stores in a fragment function"),
+        _ => {}
+    }
+    Ok(model)
+}
+
+fn declare_workgroup(w: &mut Writer, host: &mut Host, workgroup: &Workgroup) {
+    if let Some((size, invocations)) = workgroup.size.zip(fixed_invocations(w.module)) {
+        w.limit("invocations in a workgroup", invocations.into(), w.target.max_threads.into());
+        w.mode(ExecutionMode::LocalSize, &if workgroup.linear.is_some() { [invocations, 1, 1] } else { size });
+    } else {
+        let size = match workgroup.linear {
+            Some(_) => [host.invocations(w), w.u32(1), w.u32(1)],
+            None => Axis::ALL.map(|axis| host.threadgroup_size(w, axis)),
+        };
+        w.require(Feature::Maintenance4, "a threadgroup size that is set at dispatch");
+        w.mode_with_ids(ExecutionMode::LocalSizeId, &size);
+    }
+    if workgroup.subgroup_size.is_some() {
+        w.prefer(Feature::SubgroupSizeControl);
+        w.prefer(Feature::ComputeFullSubgroups);
+    }
+}

@@ -1,0 +1,180 @@
+//! Writes functions, block by block and instruction by instruction.
+
+use smallvec::smallvec;
+use spirv::FunctionControl;
+use tir::{Block, Exit, Function, FunctionId, Op, OriginId, Table, Value, ValueData};
+
+use crate::flow::Flow;
+use crate::graphics::Graphics;
+use crate::host::Host;
+use crate::memory::Memory;
+use crate::survey::{Survey, subject};
+use crate::writer::{ENTRY, Id, Words, Writer};
+use crate::{Problem, arithmetic, group};
+
+const MAX_PARAMETERS: u64 = 255;
+
+/// The writer, and the parts that own variables.
+pub(crate) struct Emitter<'a> {
+    pub(crate) w: Writer<'a>,
+    pub(crate) memory: Memory,
+    pub(crate) host: Host,
+    pub(crate) graphics: Graphics,
+}
+
+/// The ids of one function's values.
+struct Ids<'f> {
+    function: &'f Function,
+    values: Table<ValueData, Id>,
+}
+
+impl Ids<'_> {
+    /// The id of a value that has been written or is a constant. A pointer has none.
+    #[inline]
+    fn of(&mut self, w: &mut Writer, value: Value) -> Id {
+        if self.values[value] == 0 {
+            self.values[value] = constant(w, &self.function[value]);
+        }
+        self.values[value]
+    }
+}
+
+fn constant(w: &mut Writer, data: &ValueData) -> Id {
+    match data.op {
+        _ if data.ty.space().is_some() => 0,
+        Op::Const(bits) => w.constant(data.ty, bits),
+        // `OpUndef` would let a driver give each use another value, or one that another program left behind.
+        Op::Undef => w.constant(data.ty, 0),
+        op => {
+            w.fail(Problem::NotConverged(format!("a use of {op:?} before its definition")));
+            0
+        }
+    }
+}
+
+impl Emitter<'_> {
+    /// Writes every function.
+    pub(crate) fn functions(&mut self, survey: &Survey) -> Result<(), Problem> {
+        survey.functions.iter().try_for_each(|(id, order)| self.function(*id, order, survey))?;
+        self.w.origin = OriginId::UNKNOWN;
+        Ok(())
+    }
+
+    fn function(&mut self, id: FunctionId, order: &[Block], survey: &Survey) -> Result<(), Problem> {
+        let (function, is_entry) = (&self.w.module.functions[id], id == self.w.module.entry);
+        if !function.structured {
+            return Err(Problem::NotConverged("a function without structure".into()));
+        }
+        let mut ids = Ids { function, values: Table::new(&function.values, 0) };
+        let mut flow = Flow::new(&mut self.w, function, order);
+        start_function(&mut self.w, id, &mut ids);
+        let mut phis = Vec::new();
+        for &block in order {
+            self.w.start_block(flow.label(block));
+            if block != Function::ENTRY {
+                phis.push(self.w.code.len());
+                reserve_phis(&mut self.w, &mut ids, block, flow.arrivals(block).len());
+            } else if is_entry {
+                self.memory.declare(&mut self.w, &mut self.host, survey)?;
+                self.graphics.prologue(&mut self.w)?;
+            }
+            self.body(&mut ids, block)?;
+            let exit = &function[block].exit;
+            if is_entry && matches!(exit, Exit::Return(_)) {
+                self.graphics.epilogue(&mut self.w)?;
+            } else {
+                let operand = exit.operand().map(|value| ids.of(&mut self.w, value));
+                flow.leave(&mut self.w, block, operand)?;
+            }
+        }
+        for (&block, start) in order[1..].iter().zip(phis) {
+            fill_phis(&mut self.w, &mut ids, &flow, block, start);
+        }
+        self.w.effect(spirv::Op::FunctionEnd, &[]);
+        Ok(())
+    }
+
+    fn body(&mut self, ids: &mut Ids, block: Block) -> Result<(), Problem> {
+        let (function, mut operands) = (ids.function, Words::new());
+        for &value in &function[block].body {
+            let data = &function[value];
+            self.w.origin = data.origin;
+            operands.clear();
+            for &operand in &data.args {
+                operands.push(ids.of(&mut self.w, operand));
+            }
+            ids.values[value] = self.instruction(function, data, &operands)?;
+        }
+        Ok(())
+    }
+
+    fn instruction(&mut self, function: &Function, data: &ValueData, ids: &[Id]) -> Result<Id, Problem> {
+        let w = &mut self.w;
+        let from = || function[data.args[0]].ty;
+        let plain = |w: &mut Writer, op, operands: &[u32]| {
+            let ty = w.ty(data.ty);
+            Ok(w.op(op, ty, operands))
+        };
+        match data.op {
+            Op::Binary(op) => arithmetic::binary(w, op, data, ids),
+            Op::Compare(op) => arithmetic::compare(w, op, from(), data, ids),
+            Op::Cast(op) => arithmetic::cast(w, op, from(), data, ids),
+            Op::Native(op) => Ok(arithmetic::native(w, op, data, ids)),
+            Op::Select => plain(w, spirv::Op::Select, ids),
+            Op::Compose => plain(w, spirv::Op::CompositeConstruct, ids),
+            Op::Extract(index) => plain(w, spirv::Op::CompositeExtract, &[ids[0], index]),
+            Op::Call(callee) => {
+                let operands: Words = std::iter::once(function_id(w, callee)).chain(ids.iter().copied()).collect();
+                plain(w, spirv::Op::FunctionCall, &operands)
+            }
+            Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => {
+                self.memory.access(w, (function, data), access, ids)
+            }
+            Op::Fence(memory, scope) => {
+                group::fence(w, memory, scope);
+                Ok(0)
+            }
+            Op::Group(op) => group::group(w, op, data.ty, ids),
+            Op::Host(value) => self.host.read(w, value, subject(function, data), ids.get(1).copied()),
+            Op::Graphics(op) => self.graphics.instruction(w, op, (function, data), ids),
+            op => Err(Problem::leftover(op)),
+        }
+    }
+}
+
+fn function_id(w: &mut Writer, id: FunctionId) -> Id {
+    if id == w.module.entry { ENTRY } else { w.once(spirv::Op::Function, &[id.into_raw().into_u32()], Writer::id) }
+}
+
+fn start_function(w: &mut Writer, id: FunctionId, ids: &mut Ids) {
+    let function = ids.function;
+    w.limit("parameters of one function", function.params().len() as u64, MAX_PARAMETERS);
+    let types = std::iter::once(function.result).chain(function.params().iter().map(|&param| function[param].ty));
+    let types: Words = types.map(|ty| w.ty(ty)).collect();
+    let (signature, own) = (w.type_of(spirv::Op::TypeFunction, &types), function_id(w, id));
+    w.effect(spirv::Op::Function, &[types[0], own, FunctionControl::NONE.bits(), signature]);
+    w.name(own, if own == ENTRY { &w.module.interface.name } else { &function.name });
+    for (&param, &ty) in function.params().iter().zip(&types[1..]) {
+        ids.values[param] = w.op(spirv::Op::FunctionParameter, ty, &[]);
+    }
+}
+
+/// Writes an `OpPhi` for each parameter. Its operands stay blank, since a loop's are not written yet.
+fn reserve_phis(w: &mut Writer, ids: &mut Ids, block: Block, arrivals: usize) {
+    for &param in &ids.function[block].params {
+        let (ty, blank): (_, Words) = (w.ty(ids.function[param].ty), smallvec![0; 2 * arrivals]);
+        ids.values[param] = w.op(spirv::Op::Phi, ty, &blank);
+    }
+}
+
+fn fill_phis(w: &mut Writer, ids: &mut Ids, flow: &Flow, block: Block, mut place: usize) {
+    for param in 0..ids.function[block].params.len() {
+        // Past the opcode, the type and the result.
+        place += 3;
+        for arrival in flow.arrivals(block) {
+            w.code[place] = ids.of(w, arrival.args[param]);
+            w.code[place + 1] = flow.parent(arrival);
+            place += 2;
+        }
+    }
+}

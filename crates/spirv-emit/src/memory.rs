@@ -1,0 +1,270 @@
+//! Loads, stores and atomic operations, and the buffers that they go to.
+//!
+//! A buffer is a variable for each type that it is seen as, all on one binding.
+
+use smallvec::{SmallVec, smallvec};
+use spirv::{Capability, Decoration, MemoryAccess, MemorySemantics, Op, StorageClass};
+use tir::interface::{Argument, Resource};
+use tir::target::Feature;
+use tir::{Access, Atomic, Function, Global, GlobalId, Place, Space, Table, Type, ValueData};
+
+use crate::host::{Host, argument};
+use crate::survey::{Survey, Usage, accessed_type, size_of, subject};
+use crate::variables::{self, ThreadgroupMemory};
+use crate::writer::{Id, Words, Writer};
+use crate::{Binding, Problem, ResourceKind};
+
+/// A global, as an array of one type.
+#[derive(Clone, Copy)]
+struct View {
+    element: Type,
+    variable: Id,
+    class: StorageClass,
+    /// The type of a pointer to an element.
+    pointer: Id,
+}
+
+pub(crate) struct Memory {
+    views: Table<Global, SmallVec<[View; 2]>>,
+    /// Whether every access through an address must be seen by other threads.
+    coherent_addresses: bool,
+    zero: Id,
+    buffers: Vec<(GlobalId, Binding)>,
+    threadgroup: ThreadgroupMemory,
+}
+
+impl Memory {
+    pub(crate) fn new(w: &Writer, survey: &Survey) -> Self {
+        let views = Table::new(&w.module.globals, SmallVec::new());
+        let coherent_addresses = survey.orders_device && survey.addressed.written;
+        Self { views, coherent_addresses, zero: 0, buffers: Vec::new(), threadgroup: ThreadgroupMemory::default() }
+    }
+
+    /// Declares every global that is accessed, at the start of the entry function.
+    pub(crate) fn declare(&mut self, w: &mut Writer, host: &mut Host, survey: &Survey) -> Result<(), Problem> {
+        let mut threadgroup_slots = rustc_hash::FxHashSet::default();
+        for (id, _) in w.module.globals.iter().filter(|&(id, _)| !survey.usage[id].views.is_empty()) {
+            let usage = &survey.usage[id];
+            match argument(w.module, id) {
+                Some(Argument { resource: Resource::Buffer(_), slot, .. }) => {
+                    let index = slot.fixed().ok_or_else(|| Problem::leftover(slot))?;
+                    self.declare_buffer(w, survey, id, index);
+                    continue;
+                }
+                Some(Argument { slot, .. }) if !threadgroup_slots.insert(slot.fixed()) => {
+                    return Err(Problem::Unsupported("two threadgroup buffers with one index".into()));
+                }
+                _ => {}
+            }
+            let (variable, class) = variables::declare(w, host, &mut self.threadgroup, id, usage)?;
+            self.add_view(w, id, usage.views[0], variable, class);
+        }
+        Ok(())
+    }
+
+    fn declare_buffer(&mut self, w: &mut Writer, survey: &Survey, id: GlobalId, index: u32) {
+        let (global, usage) = (&w.module.globals[id], &survey.usage[id]);
+        let Usage { written, coherent, volatile, .. } = *usage;
+        // The host may bind one allocation to several arguments, but nothing changes under a `constant` one.
+        let may_change = survey.writes_device && (written || global.space == Space::Device);
+        let decorations = [
+            (Decoration::NonWritable, !written),
+            (Decoration::Aliased, may_change),
+            (Decoration::Coherent, coherent || volatile || written && survey.orders_device),
+            (Decoration::Volatile, volatile),
+        ];
+        for &element in &usage.views {
+            let block = buffer_type(w, element);
+            let variable = w.variable(StorageClass::StorageBuffer, block, None);
+            for (decoration, _) in decorations.into_iter().filter(|&(_, holds)| holds) {
+                w.decorate(variable, decoration, &[]);
+            }
+            w.name(variable, &global.name);
+            let binding = w.bind(variable, ResourceKind::Buffer, index);
+            if self.views[id].is_empty() {
+                self.buffers.push((id, binding));
+            }
+            self.add_view(w, id, element, variable, StorageClass::StorageBuffer);
+        }
+        self.zero = w.u32(0);
+    }
+
+    fn add_view(&mut self, w: &mut Writer, id: GlobalId, element: Type, variable: Id, class: StorageClass) {
+        let pointee = w.ty(element);
+        self.views[id].push(View { element, variable, class, pointer: w.pointer_type(class, pointee) });
+    }
+
+    /// Writes a load, store or atomic operation, and gives its result.
+    pub(crate) fn access(
+        &self,
+        w: &mut Writer,
+        (function, data): (&Function, &ValueData),
+        access: Access,
+        ids: &[Id],
+    ) -> Result<Id, Problem> {
+        let ty = accessed_type(function, data, access);
+        let (pointer, class) = match subject(function, data) {
+            Some(global) if access.place == Place::Element => self.element(w, global, ty, ids[1])?,
+            _ => (self.address(w, ids[0], ty, access), StorageClass::PhysicalStorageBuffer),
+        };
+        let operands = &ids[access.place.operands()..];
+        if let tir::Op::Atomic(op, _) = data.op {
+            return atomic(w, op, ty, (pointer, class), operands);
+        }
+        let mut words: Words = smallvec![pointer];
+        words.extend_from_slice(operands);
+        let volatile = if access.volatile { MemoryAccess::VOLATILE } else { MemoryAccess::NONE };
+        if access.place == Place::Address {
+            let align = u32::from(access.align).max(size_of(ty.lane()));
+            words.extend([(volatile | MemoryAccess::ALIGNED).bits(), align]);
+        } else if access.volatile {
+            words.push(volatile.bits());
+        }
+        if let tir::Op::Store(_) = data.op {
+            w.effect(Op::Store, &words);
+            return Ok(0);
+        }
+        let ty = w.ty(ty);
+        Ok(w.op(Op::Load, ty, &words))
+    }
+
+    fn element(&self, w: &mut Writer, global: GlobalId, ty: Type, index: Id) -> Result<(Id, StorageClass), Problem> {
+        let view = self.views[global].iter().find(|view| view.element == ty).ok_or_else(|| Problem::leftover(ty))?;
+        let pointer = match view.class {
+            StorageClass::StorageBuffer => w.op(Op::AccessChain, view.pointer, &[view.variable, self.zero, index]),
+            _ => w.op(Op::AccessChain, view.pointer, &[view.variable, index]),
+        };
+        Ok((pointer, view.class))
+    }
+
+    /// A pointer to what is at a device address. It goes through a struct, since only a member can be coherent.
+    fn address(&self, w: &mut Writer, address: Id, ty: Type, access: Access) -> Id {
+        const CLASS: StorageClass = StorageClass::PhysicalStorageBuffer;
+        w.enable(Capability::PhysicalStorageBufferAddresses, Feature::BufferDeviceAddress, "device addresses");
+        let (pointee, coherent) = (w.ty(ty), access.coherent || access.volatile || self.coherent_addresses);
+        let cell = w.once(Op::ConvertUToPtr, &[pointee, coherent.into()], |w| {
+            allow_in_buffers(w, ty);
+            if ty.lanes() > 1 {
+                w.require(Feature::ScalarBlockLayout, "vectors at device addresses");
+            }
+            let cell = block_type(w, pointee);
+            if coherent {
+                w.decorate_member(cell, 0, Decoration::Coherent, &[]);
+            }
+            w.pointer_type(CLASS, cell)
+        });
+        let (pointer, zero) = (w.pointer_type(CLASS, pointee), w.u32(0));
+        let cell = w.op(Op::ConvertUToPtr, cell, &[address]);
+        w.op(Op::AccessChain, pointer, &[cell, zero])
+    }
+
+    pub(crate) fn finish(self, w: &mut Writer) -> (Vec<(GlobalId, Binding)>, ThreadgroupMemory) {
+        self.threadgroup.check(w);
+        (self.buffers, self.threadgroup)
+    }
+}
+
+/// The type of a buffer that holds any number of one element.
+fn buffer_type(w: &mut Writer, element: Type) -> Id {
+    let id = w.ty(element);
+    w.once(Op::ArrayLength, &[id], |w| {
+        allow_in_buffers(w, element);
+        let array = w.distinct_type(Op::TypeRuntimeArray, &[id]);
+        w.decorate(array, Decoration::ArrayStride, &[size_of(element)]);
+        block_type(w, array)
+    })
+}
+
+fn block_type(w: &mut Writer, member: Id) -> Id {
+    let block = w.distinct_type(Op::TypeStruct, &[member]);
+    w.decorate(block, Decoration::Block, &[]);
+    w.decorate_member(block, 0, Decoration::Offset, &[0]);
+    block
+}
+
+fn allow_in_buffers(w: &mut Writer, ty: Type) {
+    match ty.bits() {
+        8 => w.enable(Capability::StorageBuffer8BitAccess, Feature::StorageBuffer8BitAccess, "bytes in buffers"),
+        16 => w.enable(
+            Capability::StorageBuffer16BitAccess,
+            Feature::StorageBuffer16BitAccess,
+            "16-bit values in buffers",
+        ),
+        1 => w.fail(Problem::NotConverged("a boolean in a buffer".into())),
+        _ => {}
+    }
+}
+
+/// The instruction for an atomic operation.
+fn atomic_opcode(op: Atomic) -> Op {
+    match op {
+        Atomic::Load => Op::AtomicLoad,
+        Atomic::Store => Op::AtomicStore,
+        Atomic::Exchange => Op::AtomicExchange,
+        Atomic::CompareExchange => Op::AtomicCompareExchange,
+        Atomic::Add => Op::AtomicIAdd,
+        Atomic::Sub => Op::AtomicISub,
+        Atomic::And => Op::AtomicAnd,
+        Atomic::Or => Op::AtomicOr,
+        Atomic::Xor => Op::AtomicXor,
+        Atomic::Smin => Op::AtomicSMin,
+        Atomic::Smax => Op::AtomicSMax,
+        Atomic::Umin => Op::AtomicUMin,
+        Atomic::Umax => Op::AtomicUMax,
+        Atomic::Fadd => Op::AtomicFAddEXT,
+    }
+}
+
+fn atomic(
+    w: &mut Writer,
+    op: Atomic,
+    ty: Type,
+    (pointer, class): (Id, StorageClass),
+    operands: &[Id],
+) -> Result<Id, Problem> {
+    let shared = match class {
+        StorageClass::Workgroup | StorageClass::TaskPayloadWorkgroupEXT => true,
+        StorageClass::StorageBuffer | StorageClass::PhysicalStorageBuffer => false,
+        _ => return Err(Problem::Unsupported("an atomic operation on thread or constant memory".into())),
+    };
+    allow_atomic(w, op, ty, shared)?;
+    let scope = w.u32(if shared { spirv::Scope::Workgroup } else { spirv::Scope::Device } as u32);
+    let ty = w.ty(ty);
+    Ok(relaxed_atomic(w, op, ty, pointer, scope, operands))
+}
+
+/// Writes an atomic instruction that orders nothing. `scope` is the id of a constant.
+pub(crate) fn relaxed_atomic(w: &mut Writer, op: Atomic, ty: Id, pointer: Id, scope: Id, operands: &[Id]) -> Id {
+    let relaxed = w.u32(MemorySemantics::RELAXED.bits());
+    let mut words: Words = smallvec![pointer, scope, relaxed];
+    match *operands {
+        [expected, desired] => words.extend([relaxed, desired, expected]),
+        _ => words.extend_from_slice(operands),
+    }
+    if op == Atomic::Store {
+        w.effect(Op::AtomicStore, &words);
+        return 0;
+    }
+    w.op(atomic_opcode(op), ty, &words)
+}
+
+fn allow_atomic(w: &mut Writer, op: Atomic, ty: Type, shared: bool) -> Result<(), Problem> {
+    let of = |in_buffer, in_shared| if shared { in_shared } else { in_buffer };
+    match (ty, op) {
+        (Type::F32, Atomic::Fadd) => {
+            let feature = of(Feature::ShaderBufferFloat32AtomicAdd, Feature::ShaderSharedFloat32AtomicAdd);
+            w.enable(Capability::AtomicFloat32AddEXT, feature, "atomic float addition");
+            w.extension("SPV_EXT_shader_atomic_float_add");
+        }
+        (Type::F32, Atomic::Load | Atomic::Store | Atomic::Exchange) => {
+            w.require(of(Feature::ShaderBufferFloat32Atomics, Feature::ShaderSharedFloat32Atomics), "float atomics");
+        }
+        (Type::I32, _) if op != Atomic::Fadd => {}
+        (Type::I64, _) if op != Atomic::Fadd => {
+            let feature = of(Feature::ShaderBufferInt64Atomics, Feature::ShaderSharedInt64Atomics);
+            w.enable(Capability::Int64Atomics, feature, "64-bit atomics");
+        }
+        _ => return Err(Problem::Unsupported(format!("the atomic operation {op} on {} bits", ty.bits()))),
+    }
+    Ok(())
+}

@@ -1,0 +1,172 @@
+//! The variables that stand for globals other than buffers. Each is an array of the one type that it is seen as.
+
+use spirv::{Decoration, Op, StorageClass};
+use tir::interface::Resource;
+use tir::{Data, GlobalId, GlobalKind, Space, Type, Variable};
+
+use crate::Problem;
+use crate::host::{Host, fixed_invocations};
+use crate::survey::{Usage, size_of};
+use crate::writer::{Id, Words, Writer};
+
+/// The most members of one constant.
+const MAX_MEMBERS: u64 = 0xffff - 3;
+
+/// The threadgroup variables of a module. Threadgroup buffers come on top.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ThreadgroupMemory {
+    /// The bytes that every dispatch takes.
+    pub fixed: u64,
+    /// The bytes that each invocation of the workgroup adds.
+    pub per_invocation: u64,
+}
+
+impl ThreadgroupMemory {
+    /// Notes a problem if even the smallest workgroup takes more than the device has.
+    pub(crate) fn check(self, w: &mut Writer) {
+        let linear = w.module.interface.workgroup.as_ref().and_then(|workgroup| workgroup.linear);
+        let least = fixed_invocations(w.module).or(linear).unwrap_or(1);
+        let bytes = self.fixed.saturating_add(self.per_invocation.saturating_mul(least.into()));
+        w.limit("bytes of threadgroup memory", bytes, w.target.max_threadgroup_memory.unwrap_or(u32::MAX).into());
+    }
+}
+
+/// Declares a global. A thread's variable is declared in the current block, where drivers can keep it in registers.
+pub(crate) fn declare(
+    w: &mut Writer,
+    host: &mut Host,
+    taken: &mut ThreadgroupMemory,
+    id: GlobalId,
+    usage: &Usage,
+) -> Result<(Id, StorageClass), Problem> {
+    let global = &w.module.globals[id];
+    let [view] = usage.views[..] else { return Err(Problem::NotConverged("a variable with several views".into())) };
+    let class = storage_class(w, global.space)?;
+    let (length, data) = match &global.kind {
+        GlobalKind::Variable(variable) => (length(w, host, taken, id, variable, view), variable.init.as_ref()),
+        GlobalKind::Argument(argument) if matches!(argument.resource, Resource::Threadgroup(_)) => {
+            let bytes = host.threadgroup_length(w, Some(id))?;
+            (elements_in(w, bytes, view), None)
+        }
+        _ => return Err(Problem::NotConverged("an access to a global that is not memory".into())),
+    };
+    let element = w.ty(view);
+    let array = w.array_type(element, length);
+    let initializer = match (data, &global.kind) {
+        (Some(data), GlobalKind::Variable(variable)) => Some(contents(w, class, array, view, variable, data)?),
+        _ => None,
+    };
+    let variable = if class == StorageClass::Function {
+        let operands: Words = std::iter::once(class as u32).chain(initializer).collect();
+        let pointer = w.pointer_type(class, array);
+        w.op(Op::Variable, pointer, &operands)
+    } else {
+        w.variable(class, array, initializer)
+    };
+    if class == StorageClass::Private && !usage.written {
+        w.decorate(variable, Decoration::NonWritable, &[]);
+    }
+    w.name(variable, &global.name);
+    Ok((variable, class))
+}
+
+fn storage_class(w: &Writer, space: Space) -> Result<StorageClass, Problem> {
+    let interface = &w.module.interface;
+    match space {
+        Space::Thread => Ok(StorageClass::Function),
+        Space::Constant => Ok(StorageClass::Private),
+        Space::Threadgroup if interface.workgroup.is_some() => Ok(StorageClass::Workgroup),
+        Space::ObjectPayload if interface.workgroup.is_some() && interface.stage != tir::interface::Stage::Kernel => {
+            Ok(StorageClass::TaskPayloadWorkgroupEXT)
+        }
+        _ => Err(Problem::Unsupported(format!("a variable in {space} memory, in a {} function", interface.stage))),
+    }
+}
+
+fn element_count(variable: &Variable, view: Type) -> u32 {
+    variable.size.div_ceil(size_of(view)).max(1)
+}
+
+/// A constant for the elements in a variable, whose threadgroup memory is counted.
+fn length(
+    w: &mut Writer,
+    host: &mut Host,
+    taken: &mut ThreadgroupMemory,
+    id: GlobalId,
+    variable: &Variable,
+    view: Type,
+) -> Id {
+    let count = element_count(variable, view);
+    let bytes = u64::from(count) * u64::from(size_of(view));
+    let workgroup = w.module.interface.workgroup.as_ref();
+    if !workgroup.is_some_and(|workgroup| workgroup.per_invocation.contains(&id.into_raw().into_u32())) {
+        taken.fixed += if w.module.globals[id].space == Space::Threadgroup { bytes } else { 0 };
+        return w.u32(count);
+    }
+    taken.per_invocation += bytes;
+    match fixed_invocations(w.module) {
+        Some(invocations) => w.u32(invocations.saturating_mul(count)),
+        None if count == 1 => host.invocations(w),
+        None => {
+            let factors = [host.invocations(w), w.u32(count)];
+            specialised(w, Op::IMul, Type::I32, &factors)
+        }
+    }
+}
+
+/// A constant for `max(1, ceil(bytes / size))`, since no array is empty.
+fn elements_in(w: &mut Writer, bytes: Id, view: Type) -> Id {
+    let [zero, one, size, rest] = [0, 1, size_of(view), size_of(view) - 1].map(|number| w.u32(number));
+    let padded = specialised(w, Op::IAdd, Type::I32, &[bytes, rest]);
+    let count = specialised(w, Op::UDiv, Type::I32, &[padded, size]);
+    let empty = specialised(w, Op::IEqual, Type::BOOL, &[count, zero]);
+    specialised(w, Op::Select, Type::I32, &[empty, one, count])
+}
+
+fn specialised(w: &mut Writer, op: Op, ty: Type, operands: &[Id]) -> Id {
+    let operands: Words = std::iter::once(op as u32).chain(operands.iter().copied()).collect();
+    let ty = w.ty(ty);
+    w.constant_of(Op::SpecConstantOp, ty, &operands)
+}
+
+/// The constant that a variable starts as.
+fn contents(
+    w: &mut Writer,
+    class: StorageClass,
+    array: Id,
+    view: Type,
+    variable: &Variable,
+    data: &Data,
+) -> Result<Id, Problem> {
+    if !matches!(class, StorageClass::Function | StorageClass::Private) {
+        return Err(Problem::Unsupported("shared memory with an initialiser".into()));
+    }
+    if !data.pointers.is_empty() {
+        return Err(Problem::NotConverged("an initialiser with pointers".into()));
+    }
+    if data.bytes.iter().all(|&byte| byte == 0) {
+        return Ok(w.constant_of(Op::ConstantNull, array, &[]));
+    }
+    let count = element_count(variable, view);
+    if u64::from(count) > MAX_MEMBERS {
+        return Err(Problem::Limit { what: "elements in one constant table", found: count.into(), limit: MAX_MEMBERS });
+    }
+    let rest = |index: u32| data.bytes.get(index as usize * size_of(view) as usize..).unwrap_or_default();
+    let members: Vec<Id> = (0..count).map(|index| element(w, view, rest(index))).collect();
+    Ok(w.distinct_constant(Op::ConstantComposite, array, &members))
+}
+
+/// The constant at the start of some bytes, after which all are zero.
+fn element(w: &mut Writer, view: Type, bytes: &[u8]) -> Id {
+    let width = size_of(view.lane()) as usize;
+    let bits = |lane: usize| {
+        let own = bytes.iter().skip(lane * width).take(width);
+        own.rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+    };
+    let lanes: Words = (0..view.lanes() as usize).map(|lane| w.constant(view.lane(), bits(lane))).collect();
+    if let [scalar] = lanes[..] {
+        return scalar;
+    }
+    let ty = w.ty(view);
+    w.constant_of(Op::ConstantComposite, ty, &lanes)
+}

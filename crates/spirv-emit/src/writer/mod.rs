@@ -1,0 +1,249 @@
+//! The sections of a module, and what it asks of the device.
+//!
+//! Writing never fails. The first thing that SPIR-V or the target cannot hold is noted, and ends up as the result of
+//! [`Writer::finish`].
+
+mod declarations;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use spirv::{AddressingModel, Capability, ExecutionMode, ExecutionModel, GlslStd450Op, MemoryModel, Op, StorageClass};
+use tir::target::{Feature, Features, Target};
+use tir::{Module, OriginId};
+
+pub(crate) use declarations::literal;
+
+use crate::{Binding, Error, Layout, Problem, ResourceKind};
+
+/// The result id of an instruction. 0 is none.
+pub(crate) type Id = u32;
+/// The operands of an instruction.
+pub(crate) type Words = SmallVec<[u32; 8]>;
+
+/// The id of the entry function.
+pub(crate) const ENTRY: Id = 1;
+const VERSION_1_6: u32 = 0x0001_0600;
+const MAX_ID: u64 = 0x3f_fffe;
+const MAX_WORDS: usize = 0xffff;
+
+/// A module in the making.
+pub(crate) struct Writer<'a> {
+    pub(crate) module: &'a Module,
+    pub(crate) target: &'a Target,
+    pub(crate) layout: &'a Layout,
+    /// What a problem is blamed on.
+    pub(crate) origin: OriginId,
+    /// The block that is being written.
+    pub(crate) label: Id,
+    /// The functions.
+    pub(crate) code: Vec<u32>,
+    sections: Sections,
+    needs: Needs,
+    declared: Declared,
+    next_id: Id,
+    error: Option<Error>,
+}
+
+/// What comes between the entry point and the functions.
+#[derive(Default)]
+struct Sections {
+    modes: Vec<u32>,
+    names: Vec<u32>,
+    decorations: Vec<u32>,
+    globals: Vec<u32>,
+}
+
+#[derive(Default)]
+struct Needs {
+    capabilities: Vec<Capability>,
+    extensions: Vec<&'static str>,
+    features: Features,
+    glsl: Option<Id>,
+}
+
+/// What is declared once.
+#[derive(Default)]
+struct Declared {
+    /// By opcode and operands.
+    interned: FxHashMap<Words, Id>,
+    /// The commonest types, without hashing.
+    scalars: [Id; 7],
+    variables: Vec<(Id, StorageClass)>,
+    bindings: FxHashMap<Binding, (ResourceKind, u32)>,
+}
+
+impl<'a> Writer<'a> {
+    pub(crate) fn new(module: &'a Module, target: &'a Target, layout: &'a Layout) -> Self {
+        let (sections, needs, declared) = Default::default();
+        let (origin, code) = (OriginId::UNKNOWN, Vec::with_capacity(4096));
+        Self {
+            module,
+            target,
+            layout,
+            origin,
+            label: 0,
+            code,
+            sections,
+            needs,
+            declared,
+            next_id: ENTRY + 1,
+            error: None,
+        }
+    }
+
+    /// A new id.
+    pub(crate) fn id(&mut self) -> Id {
+        self.next_id += 1;
+        self.next_id - 1
+    }
+
+    /// Notes a problem. Only the first counts.
+    pub(crate) fn fail(&mut self, problem: Problem) {
+        self.error.get_or_insert(Error { problem, origin: self.origin });
+    }
+
+    /// The error with which writing stops: the first problem noted, or else this one.
+    pub(crate) fn blame(&mut self, problem: Problem) -> Error {
+        self.error.take().unwrap_or(Error { problem, origin: self.origin })
+    }
+
+    /// Notes a problem if `found` is past `limit`.
+    pub(crate) fn limit(&mut self, what: &'static str, found: u64, limit: u64) {
+        if found > limit {
+            self.fail(Problem::Limit { what, found, limit });
+        }
+    }
+
+    /// Says that the module uses a feature for `what`, a noun phrase.
+    pub(crate) fn require(&mut self, feature: Feature, what: &'static str) {
+        if !self.prefer(feature) {
+            self.fail(Problem::MissingFeature { what, feature });
+        }
+    }
+
+    /// Says that the module uses a feature if the target has it, and tells whether it does.
+    pub(crate) fn prefer(&mut self, feature: Feature) -> bool {
+        let offered = self.target.has(feature);
+        if offered {
+            self.needs.features.insert(feature);
+        }
+        offered
+    }
+
+    pub(crate) fn capability(&mut self, capability: Capability) {
+        if !self.has_capability(capability) {
+            self.needs.capabilities.push(capability);
+        }
+    }
+
+    pub(crate) fn has_capability(&self, capability: Capability) -> bool {
+        self.needs.capabilities.contains(&capability)
+    }
+
+    /// Declares a capability, which a feature must allow.
+    pub(crate) fn enable(&mut self, capability: Capability, feature: Feature, what: &'static str) {
+        self.capability(capability);
+        self.require(feature, what);
+    }
+
+    pub(crate) fn extension(&mut self, name: &'static str) {
+        if !self.needs.extensions.contains(&name) {
+            self.needs.extensions.push(name);
+        }
+    }
+
+    /// Gives the entry point an execution mode with literal operands.
+    pub(crate) fn mode(&mut self, mode: ExecutionMode, literals: &[u32]) {
+        push(&mut self.sections.modes, Op::ExecutionMode, &[ENTRY, mode as u32], literals);
+    }
+
+    /// Gives the entry point an execution mode whose operands are ids.
+    pub(crate) fn mode_with_ids(&mut self, mode: ExecutionMode, ids: &[Id]) {
+        push(&mut self.sections.modes, Op::ExecutionModeId, &[ENTRY, mode as u32], ids);
+    }
+
+    /// Writes an instruction with a result into the current block.
+    #[inline]
+    pub(crate) fn op(&mut self, op: Op, ty: Id, operands: &[u32]) -> Id {
+        let id = self.id();
+        self.check_length(operands.len() + 3);
+        push(&mut self.code, op, &[ty, id], operands);
+        id
+    }
+
+    /// Writes an instruction without a result into the current block.
+    #[inline]
+    pub(crate) fn effect(&mut self, op: Op, operands: &[u32]) {
+        self.check_length(operands.len() + 1);
+        push(&mut self.code, op, &[], operands);
+    }
+
+    /// Writes an instruction of `GLSL.std.450`.
+    pub(crate) fn glsl(&mut self, op: GlslStd450Op, ty: Id, operands: &[Id]) -> Id {
+        let set = self.needs.glsl.unwrap_or_else(|| self.id());
+        self.needs.glsl = Some(set);
+        let id = self.id();
+        push(&mut self.code, Op::ExtInst, &[ty, id, set, op as u32], operands);
+        id
+    }
+
+    /// Starts a block.
+    pub(crate) fn start_block(&mut self, label: Id) {
+        self.label = label;
+        self.effect(Op::Label, &[label]);
+    }
+
+    #[inline]
+    fn check_length(&mut self, words: usize) {
+        self.limit("words in one SPIR-V instruction", words as u64, MAX_WORDS as u64);
+    }
+
+    /// The words of the module, and the features that it uses.
+    pub(crate) fn finish(mut self, model: ExecutionModel) -> Result<(Vec<u32>, Features), Error> {
+        let mut entry_point = string(&self.layout.entry_point);
+        entry_point.extend(self.declared.variables.iter().map(|&(id, _)| id));
+        self.check_length(entry_point.len() + 3);
+        self.limit("SPIR-V ids", (self.next_id - 1).into(), MAX_ID);
+        let physical = self.has_capability(Capability::PhysicalStorageBufferAddresses);
+        let addressing = if physical { AddressingModel::PhysicalStorageBuffer64 } else { AddressingModel::Logical };
+        if let Some(error) = self.error {
+            return Err(error);
+        }
+
+        let Sections { modes, names, decorations, globals } = self.sections;
+        let rest = [modes, names, decorations, globals, self.code];
+        let mut words = Vec::with_capacity(128 + entry_point.len() + rest.iter().map(Vec::len).sum::<usize>());
+        words.extend([spirv::MAGIC_NUMBER, VERSION_1_6, 0, self.next_id, 0]);
+        for capability in std::iter::once(Capability::Shader).chain(self.needs.capabilities) {
+            push(&mut words, Op::Capability, &[capability as u32], &[]);
+        }
+        for extension in self.needs.extensions {
+            push(&mut words, Op::Extension, &[], &string(extension));
+        }
+        if let Some(set) = self.needs.glsl {
+            push(&mut words, Op::ExtInstImport, &[set], &string("GLSL.std.450"));
+        }
+        push(&mut words, Op::MemoryModel, &[addressing as u32, MemoryModel::GLSL450 as u32], &[]);
+        push(&mut words, Op::EntryPoint, &[model as u32, ENTRY], &entry_point);
+        rest.iter().for_each(|section| words.extend_from_slice(section));
+        Ok((words, self.needs.features))
+    }
+}
+
+/// Appends an instruction whose operands are `head`, then `tail`.
+#[inline]
+fn push(section: &mut Vec<u32>, op: Op, head: &[u32], tail: &[u32]) {
+    let count = 1 + head.len() + tail.len();
+    section.reserve(count);
+    section.push((count as u32) << 16 | op as u32);
+    section.extend(head.iter().chain(tail));
+}
+
+/// A literal string, with its final NUL.
+fn string(text: &str) -> Vec<u32> {
+    let mut words = vec![0; text.len() / 4 + 1];
+    for (place, byte) in text.bytes().enumerate() {
+        words[place / 4] |= u32::from(byte) << (place % 4 * 8);
+    }
+    words
+}
