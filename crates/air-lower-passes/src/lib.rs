@@ -11,6 +11,7 @@
 #![forbid(unsafe_code)]
 
 mod arithmetic;
+mod bits;
 mod context;
 pub mod converge;
 pub mod graphics;

@@ -25,7 +25,15 @@ impl Phase {
     pub fn passes(self) -> impl Iterator<Item = &'static Pass> {
         let groups: &[&[Pass]] = match self {
             Self::Simplify => &[simplify::PASSES],
-            Self::Lower => &[graphics::EARLY, memory::PASSES, graphics::PASSES, arithmetic::PASSES, simplify::LOWERED],
+            Self::Lower => &[
+                simplify::UNROLL,
+                graphics::EARLY,
+                memory::PASSES,
+                graphics::PASSES,
+                arithmetic::PASSES,
+                simplify::LOWERED,
+                memory::WIDEN,
+            ],
             Self::Structure => &[structure::PASSES],
             Self::Converge => &[converge::PASSES, simplify::CONVERGED],
         };

@@ -46,6 +46,13 @@ impl<'f> Builder<'f> {
         fold::fold(self, op, ty, args).unwrap_or_else(|| self.verbatim(op, ty, args))
     }
 
+    /// A simpler value that does the same as an instruction of the function, if its operands allow one.
+    pub fn simplify(&mut self, value: Value) -> Option<Value> {
+        let ValueData { op, ty, ref args, .. } = self.function[value];
+        let args = Values::from_slice(args);
+        fold::fold(self, op, ty, &args)
+    }
+
     /// Appends exactly this instruction.
     pub fn verbatim(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
         let floats = || ty.is_float() || args.first().is_some_and(|&arg| self.ty(arg).is_float());

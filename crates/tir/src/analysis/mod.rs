@@ -1,9 +1,18 @@
 //! Facts about a function that passes share. Each is computed on demand and describes the function as it then was.
 
+mod addresses;
 mod cfg;
 mod dominators;
+mod known_bits;
+mod pointees;
+mod pointers;
 pub mod regions;
 pub mod uniformity;
+mod union_find;
 
 pub use cfg::{Cfg, Incoming};
 pub use dominators::Dominators;
+pub use known_bits::{KnownBits, LowBits};
+pub use pointees::{Pointee, infer_pointees, piece_size, stored_as};
+pub use pointers::{Pointers, Provenance, Root};
+pub use union_find::UnionFind;

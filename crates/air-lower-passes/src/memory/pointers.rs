@@ -1,0 +1,390 @@
+//! Replaces every pointer with an integer, and every access with one to an element of a global or to an address.
+//!
+//! A pointer with one root becomes a 32-bit offset. Any other becomes a 64-bit address, real or made up, and an access
+//! through it switches on the root.
+//!
+//! Needs: scalar accesses, no allocas, copies or fills, and pointers only in the entry function. Leaves: pointers only
+//! as operands of graphics operations, each a global plus an element, an `i64` from a buffer, or null.
+
+use smallvec::SmallVec;
+use tir::analysis::{Cfg, Pointers, Provenance, Root};
+use tir::{
+    Access, Binary, Builder, Cast, Compare, Edge, Exit, Function, Global, GlobalId, GlobalKind, HostValue, Module, Op,
+    Place, Table, Type, Value, ValueData, Values, try_rewrite,
+};
+
+use super::access::{Accessor, Location};
+use super::index::Sum;
+use super::roots::{self, Plan, Storage};
+use crate::{BufferMode, Cause, Context, Options, Refusal};
+
+/// How far below its root an offset can point, where its sign matters. The rest of the 32 bits lie above.
+const REACH_BELOW: u64 = 1 << 28;
+
+pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
+    let entry = module.entry;
+    let mut function = std::mem::take(&mut module.functions[entry]);
+    let cfg = Cfg::new(&function);
+    let pointers = Pointers::new(module, &function, &cfg);
+    let plans = roots::plan(module, &function, &cfg, &pointers, &context.options.target);
+    let lowered = Table::new(&function.values, Pointer::Undefined);
+    let mut lowering = Lowering { module, options: context.options, pointers: &pointers, plans: &plans, lowered };
+    lowering.lower(&mut function, &cfg)?;
+    module.functions[entry] = function;
+    for (id, global) in module.globals.iter_mut() {
+        finish_variable(global, plans[id]);
+    }
+    Ok(())
+}
+
+/// Pads a variable to whole elements, and writes the pointers that it starts with.
+fn finish_variable(global: &mut Global, plan: Plan) {
+    let (GlobalKind::Variable(variable), Storage::Array(element)) = (&mut global.kind, plan.storage) else { return };
+    variable.size = variable.size.max(1).checked_next_multiple_of(element.size()).unwrap_or(variable.size);
+    let Some(data) = &mut variable.init else { return };
+    for pointer in std::mem::take(&mut data.pointers) {
+        let at = pointer.at as usize;
+        data.bytes.resize(data.bytes.len().max(at + 8), 0);
+        let address = roots::made_up_address(pointer.target).wrapping_add_signed(pointer.offset);
+        data.bytes[at..at + 8].copy_from_slice(&address.to_le_bytes());
+    }
+}
+
+/// What a pointer has become.
+#[derive(Clone, Copy)]
+enum Pointer {
+    Undefined,
+    In(GlobalId, Sum),
+    Flat(Value),
+}
+
+struct Lowering<'a> {
+    module: &'a Module,
+    options: &'a Options,
+    pointers: &'a Pointers,
+    plans: &'a Table<Global, Plan>,
+    lowered: Table<ValueData, Pointer>,
+}
+
+impl Lowering<'_> {
+    fn lower(&mut self, function: &mut Function, cfg: &Cfg) -> Result<(), Refusal> {
+        self.lower_constants(function);
+        let mut originals = Table::new(&function.values, None);
+        for &block in cfg.order() {
+            for index in 0..function[block].params.len() {
+                let old = function[block].params[index];
+                if function[old].ty.space().is_some() {
+                    let new = function.detached(Op::Param, self.number_type(old));
+                    (function[block].params[index], originals[new]) = (new, Some(old));
+                    self.lowered[old] = self.decode(old, new);
+                }
+            }
+        }
+        try_rewrite(function, |b, value| {
+            let data = &b.function[value];
+            if data.ty.space().is_none() && data.args.iter().all(|&arg| b.ty(arg).space().is_none()) {
+                return Ok(None);
+            }
+            let data = data.clone();
+            let result = self.instruction(b, value, &data).map_err(|cause| cause.at(&data))?;
+            let size = b.function.values.len() as u64;
+            Cause::check_limit("instructions after lowering pointers", size, self.options.limits.instructions)?;
+            Ok::<_, Refusal>(result)
+        })?;
+        for block in function.reverse_postorder() {
+            let mut exit = std::mem::take(&mut function[block].exit);
+            let mut b = Builder::new(function, block);
+            for Edge { target, args } in exit.edges_mut() {
+                for (index, arg) in args.iter_mut().enumerate() {
+                    if let Some(param) = originals[b.function[*target].params[index]] {
+                        *arg = self.encode(&mut b, *arg, param);
+                    }
+                }
+            }
+            b.exit(exit);
+        }
+        Ok(())
+    }
+
+    /// Lowers null and the globals, at the start of the function.
+    fn lower_constants(&mut self, function: &mut Function) {
+        let is_used = |value| self.pointers.provenance(value) != Provenance::Undefined;
+        let constants: Vec<_> = function
+            .values
+            .iter()
+            .filter(|&(value, data)| data.op.is_constant() && is_used(value))
+            .map(|(value, _)| value)
+            .collect();
+        let mut body = std::mem::take(&mut function[Function::ENTRY].body);
+        let mut b = Builder::new(function, Function::ENTRY);
+        for value in constants {
+            self.lowered[value] = match b.function.as_global(value) {
+                None => Pointer::Flat(b.constant(Type::I64, 0)),
+                Some(root) if self.offset_root(value).is_none() => Pointer::Flat(self.real_address(&mut b, root)),
+                Some(root) => {
+                    let start = self.start(&mut b, root);
+                    Pointer::In(root, Sum::of(b.binary_with(Binary::Udiv, start, self.plans[root].unit.into())))
+                }
+            };
+        }
+        function[Function::ENTRY].body.append(&mut body);
+    }
+
+    /// The bytes from the start of a root's descriptor to where Metal binds it.
+    fn start(&self, b: &mut Builder, root: GlobalId) -> Value {
+        if self.plans[root].storage == Storage::Buffer && self.options.buffers == BufferMode::DescriptorAndOffset {
+            let global = b.global(root, self.plans[root].space);
+            b.op(Op::Host(HostValue::BufferOffset), Type::I32, &[global])
+        } else {
+            b.i32(0)
+        }
+    }
+
+    fn real_address(&self, b: &mut Builder, root: GlobalId) -> Value {
+        let global = b.global(root, self.plans[root].space);
+        b.op(Op::Host(HostValue::BufferAddress), Type::I64, &[global])
+    }
+
+    /// Whether a root's flat pointers are real addresses.
+    fn is_addressed(&self, root: GlobalId) -> bool {
+        self.plans[root].storage == Storage::Buffer
+            && (self.options.buffers == BufferMode::Address || self.pointers.observes_addresses())
+    }
+
+    /// The root into which a pointer is only an offset.
+    fn offset_root(&self, pointer: Value) -> Option<GlobalId> {
+        let Provenance::One(Root::Global(root)) = self.pointers.provenance(pointer) else { return None };
+        (self.plans[root].storage != Storage::Buffer || self.options.buffers != BufferMode::Address).then_some(root)
+    }
+
+    fn number_type(&self, pointer: Value) -> Type {
+        if self.offset_root(pointer).is_some() { Type::I32 } else { Type::I64 }
+    }
+
+    /// The integer that stands for `pointer` as a value of `choice`, which is a parameter or a select.
+    fn encode(&self, b: &mut Builder, pointer: Value, choice: Value) -> Value {
+        match (self.lowered[pointer], self.offset_root(choice)) {
+            (Pointer::In(_, offset), Some(_)) => offset.value(b),
+            (_, Some(_)) => b.undef(Type::I32),
+            (_, None) => self.flatten(b, pointer),
+        }
+    }
+
+    fn decode(&self, choice: Value, number: Value) -> Pointer {
+        self.offset_root(choice).map_or(Pointer::Flat(number), |root| Pointer::In(root, Sum::of(number)))
+    }
+
+    fn flatten(&self, b: &mut Builder, pointer: Value) -> Value {
+        let (root, offset) = match self.lowered[pointer] {
+            Pointer::Undefined => return b.undef(Type::I64),
+            Pointer::Flat(flat) => return flat,
+            Pointer::In(root, offset) => (root, offset.times(b, self.plans[root].unit).value(b)),
+        };
+        let (base, offset) = if self.is_addressed(root) {
+            let start = self.start(b, root);
+            (self.real_address(b, root), b.sub(offset, start))
+        } else {
+            (b.constant(Type::I64, roots::made_up_address(root)), offset)
+        };
+        let raised = b.binary_with(Binary::Add, offset, REACH_BELOW);
+        let (wide, lowered_base) = (b.resize(raised, Type::I64), b.binary_with(Binary::Sub, base, REACH_BELOW));
+        b.add(lowered_base, wide)
+    }
+
+    /// Gives what stands for the instruction. A pointer stands for itself, and what it has become is noted.
+    fn instruction(&mut self, b: &mut Builder, value: Value, data: &ValueData) -> Result<Option<Value>, Cause> {
+        let args = &data.args[..];
+        let pointer = match (data.op, args) {
+            (Op::PtrAdd(scale), &[base, index]) => self.step(b, base, index, scale),
+            (Op::Select, &[condition, x, y]) => {
+                let [x, y] = [x, y].map(|side| self.encode(b, side, value));
+                self.decode(value, b.select(condition, x, y))
+            }
+            (Op::Cast(Cast::Bits), &[from]) if data.ty.space().is_none() => {
+                let flat = self.flatten(b, from);
+                return Ok(Some(b.bitcast(flat, data.ty)));
+            }
+            (Op::Cast(Cast::Bits), &[from]) if b.ty(from).space().is_some() => self.lowered[from],
+            (Op::Cast(Cast::Bits), &[from]) => Pointer::Flat(b.bitcast(from, Type::I64)),
+            (Op::Compare(op), &[x, y]) => return Ok(Some(self.compare(b, op, x, y))),
+            (Op::Load(access) | Op::Store(access) | Op::Atomic(_, access), _) if access.place == Place::Pointer => {
+                let result = self.access(b, data, access)?;
+                if data.ty.space().is_none() {
+                    return Ok(Some(result));
+                }
+                Pointer::Flat(result)
+            }
+            (Op::Host(_) | Op::Load(_) | Op::Store(_) | Op::Atomic(..), _) => return Ok(None),
+            (Op::Call(_), _) => return Err(Cause::Unsupported("a call that passes a pointer".into())),
+            _ if data.ty.space().is_none() => return self.with_handles(b, data, &mut data.args.clone(), 0).map(Some),
+            _ => return Err(Cause::Unsupported("an operation that makes a pointer".into())),
+        };
+        self.lowered[value] = pointer;
+        Ok(Some(value))
+    }
+
+    fn step(&self, b: &mut Builder, base: Value, index: Value, scale: u32) -> Pointer {
+        match self.lowered[base] {
+            Pointer::Undefined => Pointer::Undefined,
+            Pointer::Flat(flat) => {
+                let index = b.resize_signed(index, Type::I64);
+                let bytes = b.binary_with(Binary::Mul, index, scale.into());
+                Pointer::Flat(b.add(flat, bytes))
+            }
+            Pointer::In(root, offset) => {
+                let (unit, index) = (self.plans[root].unit, Sum::from_index(b, index));
+                let step = if scale.is_multiple_of(unit) {
+                    index.times(b, scale / unit)
+                } else {
+                    // Only a constant index can make up for a scale that is finer than the unit.
+                    Sum { plus: (i64::from(index.plus as i32) * i64::from(scale) / i64::from(unit)) as u32, ..index }
+                };
+                Pointer::In(root, offset.add(b, step))
+            }
+        }
+    }
+
+    fn compare(&self, b: &mut Builder, op: Compare, x: Value, y: Value) -> Value {
+        let is_null = |value| {
+            self.pointers.provenance(value) == Provenance::One(Root::Null) && b.function[value].op.is_constant()
+        };
+        match (self.lowered[x], self.lowered[y], op) {
+            (Pointer::In(first, x), Pointer::In(second, y), _) if first == second => {
+                let bias = if matches!(op, Compare::Eq | Compare::Ne) { 0 } else { REACH_BELOW as u32 };
+                let [x, y] = [x, y].map(|Sum { base, plus }| Sum { base, plus: plus.wrapping_add(bias) }.value(b));
+                let unsigned = match op {
+                    Compare::Slt => Compare::Ult,
+                    Compare::Sle => Compare::Ule,
+                    other => other,
+                };
+                b.compare(unsigned, x, y)
+            }
+            (Pointer::In(root, _), ..) | (_, Pointer::In(root, _), _)
+                if matches!(op, Compare::Eq | Compare::Ne) && (is_null(x) || is_null(y)) =>
+            {
+                b.bool((op == Compare::Eq) == (self.plans[root].storage == Storage::Absent))
+            }
+            _ => {
+                let [x, y] = [x, y].map(|side| self.flatten(b, side));
+                b.compare(op, x, y)
+            }
+        }
+    }
+
+    fn access(&self, b: &mut Builder, data: &ValueData, access: Access) -> Result<Value, Cause> {
+        let as_number = |ty: Type| if ty.space().is_some() { Type::I64 } else { ty };
+        let number =
+            |&operand: &Value| if b.ty(operand).space().is_some() { self.flatten(b, operand) } else { operand };
+        let operands: Values = data.args[1..].iter().map(number).collect();
+        let result = as_number(data.ty);
+        let Type::Scalar(scalar) = operands.first().map_or(result, |&operand| b.ty(operand)) else {
+            return Err(Cause::Unsupported("an access that is not to a scalar".into()));
+        };
+        let access = if let Op::Atomic(..) = data.op { Access { align: 8, ..access } } else { access };
+        self.for_each_root(b, data.args[0], false, result, &mut |b, location| {
+            let nothing = b.constant(if result == Type::Void { Type::BOOL } else { result }, 0);
+            let location = match location {
+                None | Some(Location::In(_, Plan { storage: Storage::Absent | Storage::Handle, .. }, _)) => {
+                    return Ok(nothing);
+                }
+                // A store can only seem to reach a constant.
+                Some(Location::In(_, Plan { storage: Storage::Array(_), space: tir::Space::Constant, .. }, _))
+                    if !matches!(data.op, Op::Load(_)) =>
+                {
+                    return Ok(nothing);
+                }
+                Some(location) => location,
+            };
+            let accessor = Accessor { module: self.module, options: self.options, location, access };
+            match data.op {
+                Op::Load(_) => Ok(accessor.load(b, scalar)),
+                Op::Atomic(op, _) => accessor.atomic(b, op, scalar, &operands, result),
+                _ => {
+                    accessor.store(b, operands[0], scalar);
+                    Ok(nothing)
+                }
+            }
+        })
+    }
+
+    /// Repeats an operation for each handle that its operands from `next` on can be.
+    fn with_handles(&self, b: &mut Builder, data: &ValueData, args: &mut Values, next: usize) -> Result<Value, Cause> {
+        let Some(at) = (next..args.len()).find(|&at| b.ty(data.args[at]).space().is_some()) else {
+            return Ok(b.op(data.op, data.ty, args));
+        };
+        let ty = b.ty(data.args[at]);
+        self.for_each_root(b, data.args[at], true, data.ty, &mut |b, location| {
+            args[at] = match location {
+                None => b.constant(ty, 0),
+                Some(Location::Address(bits)) => b.verbatim(Op::Cast(Cast::Bits), ty, &[bits]),
+                Some(Location::In(root, plan, element)) => match (b.global(root, plan.space), element.value(b)) {
+                    (global, element) if b.function.as_const(element) == Some(0) => global,
+                    (global, element) => b.verbatim(Op::PtrAdd(1), b.ty(global), &[global, element]),
+                },
+            };
+            self.with_handles(b, data, args, at + 1)
+        })
+    }
+
+    /// The roots that are told apart when a flat pointer is used as a handle, or as memory. The last is the default.
+    fn candidates(&self, pointer: Value, handle: bool) -> SmallVec<[Root; 4]> {
+        let candidate = |&root: &Root| match root {
+            Root::Global(global) if handle != (self.plans[global].storage == Storage::Handle) => None,
+            Root::Global(global) if self.is_addressed(global) => Some(Root::Address),
+            Root::Null if !handle => None,
+            root => Some(root),
+        };
+        let mut roots: SmallVec<[Root; 4]> = self.pointers.roots(pointer).iter().filter_map(candidate).collect();
+        roots.sort_unstable();
+        roots.dedup();
+        // A handle in a buffer has a null of its own.
+        if roots.last() == Some(&Root::Address) {
+            roots.retain(|root| *root != Root::Null);
+        }
+        roots
+    }
+
+    /// Builds `body` for each root that a pointer can have, under a switch if there are several. It gets `None` for null.
+    fn for_each_root(
+        &self,
+        b: &mut Builder,
+        pointer: Value,
+        handle: bool,
+        result: Type,
+        body: &mut Body,
+    ) -> Result<Value, Cause> {
+        let flat = match self.lowered[pointer] {
+            Pointer::Undefined => return body(b, None),
+            Pointer::In(root, offset) => return body(b, Some(Location::In(root, self.plans[root], offset))),
+            Pointer::Flat(flat) => flat,
+        };
+        let locate = |b: &mut Builder, root: Root| match root {
+            Root::Global(root) => Some(Location::In(root, self.plans[root], Sum::of(b.resize(flat, Type::I32)))),
+            Root::Address => Some(Location::Address(flat)),
+            Root::Null | Root::Alloca(_) => None,
+        };
+        let roots = self.candidates(pointer, handle);
+        if roots.len() <= 1 {
+            let location = roots.first().and_then(|&root| locate(b, root));
+            return body(b, location);
+        }
+        let top = b.binary_with(Binary::Lshr, flat, roots::TAG_SHIFT);
+        let selector = b.resize(top, Type::I32);
+        let tags =
+            roots.iter().filter_map(|root| if let Root::Global(root) = root { Some(roots::tag(*root)) } else { None });
+        let arms: Vec<_> = roots.iter().map(|_| Edge::new(b.function.add_block(&[]), &[])).collect();
+        b.exit(Exit::Switch { selector, cases: tags.take(roots.len() - 1).collect(), edges: arms.clone() });
+        let results = usize::from(result != Type::Void);
+        let merge = b.function.add_block(&[result][..results]);
+        for (&root, arm) in roots.iter().zip(arms) {
+            b.block = arm.target;
+            let location = locate(b, root);
+            let value = body(b, location)?;
+            b.jump(merge, &[value][..results]);
+        }
+        b.block = merge;
+        Ok(b.function[merge].params.first().copied().unwrap_or(selector))
+    }
+}
+
+type Body<'a> = dyn FnMut(&mut Builder, Option<Location>) -> Result<Value, Cause> + 'a;

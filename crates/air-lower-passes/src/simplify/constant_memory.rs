@@ -1,0 +1,47 @@
+//! Reads constant variables at compile time.
+
+use la_arena::Arena;
+use tir::{Builder, Data, Global, GlobalKind, Op, Scalar, Space, Type, Value, Values, Variable};
+
+/// What a load of a scalar or vector through `pointer` gives, if that is a known place in a constant variable.
+pub(super) fn read(b: &mut Builder, globals: &Arena<Global>, ty: Type, pointer: Value) -> Option<Value> {
+    let (base, offset) = match (b.function[pointer].op, &b.function[pointer].args[..]) {
+        (Op::PtrAdd(1), &[base, index]) if b.ty(index) == Type::I64 => (base, b.function.as_const(index)?),
+        _ => (pointer, 0),
+    };
+    let global = &globals[b.function.as_global(base)?];
+    let (Space::Constant, GlobalKind::Variable(Variable { size, init: Some(data), .. })) = (global.space, &global.kind)
+    else {
+        return None;
+    };
+    let scalar = ty.scalar()?;
+    if offset.checked_add((scalar.size() * ty.lanes()).into())? > (*size).into() {
+        return None;
+    }
+    let lanes = (0..ty.lanes()).map(|lane| read_scalar(b, globals, data, scalar, offset as u32 + lane * scalar.size()));
+    let lanes = lanes.collect::<Option<Values>>()?;
+    Some(b.vector(&lanes))
+}
+
+fn read_scalar(b: &mut Builder, globals: &Arena<Global>, data: &Data, scalar: Scalar, at: u32) -> Option<Value> {
+    let ty = Type::Scalar(scalar);
+    let overlaps = |pointer: &&tir::Relocation| pointer.at < at + scalar.size() && at < pointer.at.saturating_add(8);
+    match data.pointers.iter().find(overlaps) {
+        Some(pointer) if pointer.at == at && scalar.bits() == 64 => {
+            let base = b.global(pointer.target, globals[pointer.target].space);
+            let address = b.ptr_offset(base, pointer.offset);
+            Some(b.bitcast(address, ty))
+        }
+        Some(_) => None,
+        None => {
+            let bits = unsigned(data, at, scalar.size());
+            (bits == 0 || ty.space().is_none()).then(|| b.constant(ty, bits))
+        }
+    }
+}
+
+/// The integer of `size` bytes, eight at most, that starts at `at`.
+pub(super) fn unsigned(data: &Data, at: u32, size: u32) -> u64 {
+    let bytes = data.bytes.iter().skip(at as usize).take(size.min(8) as usize);
+    bytes.rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+}

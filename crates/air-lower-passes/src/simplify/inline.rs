@@ -1,0 +1,102 @@
+//! Inlines calls, and drops the code that function constants switch off.
+//!
+//! Needs: bound function constants. Leaves: only the entry function and the large, pure helpers on scalars that it
+//! calls from several places, so that output grows with input. Recursion is refused.
+
+use la_arena::Arena;
+use tir::{Effect, Function, FunctionId, Module, Op, Table, Type};
+
+use super::specialize::{Policy, specialize};
+use crate::{Cause, Context, Refusal};
+
+/// The fewest instructions in a helper that stays a function.
+const LARGE: u64 = 64;
+
+pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
+    let summaries = summarize(module);
+    let mut functions = Arena::new();
+    let entry = functions.alloc(Function::default());
+    let ids = Table::new(&module.functions, None);
+    let mut policy = Inline { summaries, functions, ids, queue: vec![(module.entry, entry)], expanded: 0 };
+    let mut copied = 0;
+    while let Some((old, new)) = policy.queue.pop() {
+        let function = specialize(module, old, &mut policy, context)?;
+        copied += function.values.len() as u64;
+        // A driver inlines what stays a call here, so that counts too.
+        let size = if new == entry { copied.saturating_add(policy.expanded) } else { copied };
+        Cause::check_limit("instructions after inlining", size, context.options.limits.instructions)?;
+        policy.functions[new] = function;
+    }
+    (module.functions, module.entry) = (policy.functions, entry);
+    Ok(())
+}
+
+#[derive(Clone, Copy, Default)]
+struct Summary {
+    /// Whether it only computes scalars from scalars, and does not recurse.
+    pure: bool,
+    /// Its instructions, with every call expanded.
+    size: u64,
+    calls_to_it: u32,
+}
+
+struct Inline {
+    summaries: Table<Function, Summary>,
+    functions: Arena<Function>,
+    ids: Table<Function, Option<FunctionId>>,
+    queue: Vec<(FunctionId, FunctionId)>,
+    expanded: u64,
+}
+
+impl Policy for Inline {
+    fn keeps(&mut self, callee: FunctionId) -> Option<FunctionId> {
+        let Summary { pure, size, calls_to_it } = self.summaries[callee];
+        (pure && size >= LARGE && calls_to_it > 1).then(|| {
+            self.expanded = self.expanded.saturating_add(size);
+            *self.ids[callee].get_or_insert_with(|| {
+                let id = self.functions.alloc(Function::default());
+                self.queue.push((callee, id));
+                id
+            })
+        })
+    }
+}
+
+/// Summarises each function after those that it calls.
+fn summarize(module: &Module) -> Table<Function, Summary> {
+    let mut summaries = Table::new(&module.functions, Summary::default());
+    let mut seen = Table::new(&module.functions, false);
+    let mut stack = vec![(module.entry, false)];
+    while let Some((id, callees_done)) = stack.pop() {
+        let function = &module.functions[id];
+        if callees_done {
+            summaries[id] = Summary { calls_to_it: summaries[id].calls_to_it, ..summarize_one(function, &summaries) };
+        } else if !std::mem::replace(&mut seen[id], true) {
+            stack.push((id, true));
+            for value in function.values.values() {
+                if let Op::Call(callee) = value.op {
+                    summaries[callee].calls_to_it += 1;
+                    stack.push((callee, false));
+                }
+            }
+        }
+    }
+    summaries
+}
+
+fn summarize_one(function: &Function, summaries: &Table<Function, Summary>) -> Summary {
+    let plain = |ty: Type| matches!(ty, Type::Scalar(_)) && ty.space().is_none();
+    if !plain(function.result) || !function.params().iter().all(|&param| plain(function[param].ty)) {
+        return Summary::default();
+    }
+    let mut size = 0_u64;
+    for value in function.values.values().filter(|value| value.op != Op::Param) {
+        size = size.saturating_add(match value.op {
+            Op::Call(callee) if summaries[callee].pure => summaries[callee].size.saturating_add(1),
+            Op::Group(_) | Op::Host(_) | Op::Graphics(_) => return Summary::default(),
+            op if op.effect() != Effect::Pure || value.ty.lane().space().is_some() => return Summary::default(),
+            op => u64::from(!op.is_constant()),
+        });
+    }
+    Summary { pure: true, size, calls_to_it: 0 }
+}

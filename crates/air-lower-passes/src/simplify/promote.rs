@@ -1,0 +1,212 @@
+//! Keeps private memory in SSA values wherever every access to it has a constant offset.
+//!
+//! An alloca is cut into cells at each boundary of an access, so type punning and partial overlap need no special
+//! case. Each cell becomes a variable.
+//!
+//! Needs: scalar accesses. Leaves: only the allocas that are indexed at run time, or whose address is a value.
+
+use std::collections::BTreeMap;
+
+use tir::{Builder, Function, Op, Scalar, Table, Type, Value, ValueData, Values, eval, rewrite, ssa};
+
+use super::{dead_code, share};
+use crate::bits;
+
+/// Promoting a struct of pointers frees what they point to, so the pass repeats, up to this many times.
+const ROUNDS: usize = 8;
+/// The longest copy or fill that is split into cells.
+const LONGEST_COPY: u64 = 4096;
+
+/// Gives whether anything was promoted.
+pub(super) fn run(function: &mut Function) -> bool {
+    let mut rounds = 0;
+    while rounds < ROUNDS && has_allocas(function) {
+        if rounds > 0 {
+            share::run(function);
+            dead_code::run(function);
+        }
+        let mut survey = Survey::new(function);
+        if survey.slots.iter().all(|slot| slot.escapes) {
+            break;
+        }
+        if !survey.copies.is_empty() {
+            survey.split_copies(function);
+            survey = Survey::new(function);
+        }
+        survey.promote(function);
+        rounds += 1;
+    }
+    rounds > 0
+}
+
+fn has_allocas(function: &Function) -> bool {
+    function[Function::ENTRY].body.iter().any(|&value| matches!(function[value].op, Op::Alloca { .. }))
+}
+
+/// A known place in an alloca.
+#[derive(Clone, Copy)]
+struct Spot {
+    slot: u32,
+    offset: i64,
+}
+
+#[derive(Default)]
+struct Slot {
+    escapes: bool,
+    /// The type of the first access at each offset.
+    types: BTreeMap<i64, Scalar>,
+    /// Where accesses start and end.
+    bounds: Vec<i64>,
+    first_variable: u32,
+}
+
+struct Survey {
+    slots: Vec<Slot>,
+    spots: Table<ValueData, Option<Spot>>,
+    /// The copies and fills of a constant length that touch a spot.
+    copies: Vec<Value>,
+}
+
+impl Survey {
+    fn new(function: &Function) -> Self {
+        let mut survey = Self { slots: Vec::new(), spots: Table::new(&function.values, None), copies: Vec::new() };
+        for block in function.reverse_postorder() {
+            for &value in &function[block].body {
+                let harmless = survey.visit(function, value);
+                function[value].args[harmless..].iter().for_each(|&arg| survey.escape(arg));
+            }
+            function[block].exit.uses().for_each(|value| survey.escape(value));
+        }
+        survey
+    }
+
+    fn escape(&mut self, value: Value) {
+        if let Some(spot) = self.spots[value] {
+            self.slots[spot.slot as usize].escapes = true;
+        }
+    }
+
+    /// Notes an instruction, and gives how many of its first operands do not escape through it.
+    fn visit(&mut self, function: &Function, value: Value) -> usize {
+        let ValueData { op, ty, ref args, .. } = function[value];
+        let spot = args.first().and_then(|&arg| self.spots[arg]);
+        match (op, spot) {
+            (Op::Alloca { .. }, _) => {
+                self.spots[value] = Some(Spot { slot: self.slots.len() as u32, offset: 0 });
+                self.slots.push(Slot::default());
+                0
+            }
+            (Op::PtrAdd(scale), Some(spot)) => {
+                let index = function.as_const(args[1]).zip(function[args[1]].ty.scalar());
+                let step = index.and_then(|(bits, scalar)| {
+                    i32::try_from(eval::signed(scalar, bits).checked_mul(scale.into())?).ok()
+                });
+                self.spots[value] = step.map(|step| Spot { offset: spot.offset + i64::from(step), ..spot });
+                usize::from(step.is_some())
+            }
+            (Op::Load(_) | Op::Store(_), Some(Spot { slot, offset })) => {
+                let Type::Scalar(scalar) = args.get(1).map_or(ty, |&stored| function[stored].ty) else { return 0 };
+                let slot = &mut self.slots[slot as usize];
+                slot.types.entry(offset).or_insert(scalar);
+                slot.bounds.extend([offset, offset + i64::from(scalar.size())]);
+                1
+            }
+            (Op::Copy { .. } | Op::Fill { .. }, _)
+                if function.as_const(args[2]).is_some_and(|len| len <= LONGEST_COPY) =>
+            {
+                if spot.or(self.spots[args[1]]).is_some() {
+                    self.copies.push(value);
+                }
+                2
+            }
+            _ => 0,
+        }
+    }
+
+    fn promotable(&self, pointer: Value) -> Option<Spot> {
+        self.spots[pointer].filter(|spot| !self.slots[spot.slot as usize].escapes)
+    }
+
+    /// The accesses that lie wholly in `len` bytes from a pointer, by their distance from it.
+    fn types_within(&self, pointer: Value, len: i64) -> Vec<(i64, Scalar)> {
+        let Some(Spot { slot, offset }) = self.spots[pointer] else { return Vec::new() };
+        let types =
+            self.slots[slot as usize].types.range(offset..offset + len).map(|(at, &scalar)| (at - offset, scalar));
+        types.filter(|(at, scalar)| at + i64::from(scalar.size()) <= len).collect()
+    }
+
+    /// Turns copies into accesses of the types that the program uses on the same bytes, so that a copied pointer stays
+    /// a pointer.
+    fn split_copies(&mut self, function: &mut Function) {
+        let length = |function: &Function, copy: Value| function.as_const(function[copy].args[2]).unwrap_or(0) as i64;
+        for &copy in self.copies.iter().chain(self.copies.iter().rev()) {
+            for (from, to) in [(1, 0), (0, 1)].map(|(from, to)| (function[copy].args[from], function[copy].args[to])) {
+                let Some(Spot { slot, offset }) = self.spots[to] else { continue };
+                for (at, scalar) in self.types_within(from, length(function, copy)) {
+                    self.slots[slot as usize].types.entry(offset + at).or_insert(scalar);
+                }
+            }
+        }
+        rewrite(function, |b, value| {
+            let ValueData { op: Op::Copy { align, .. } | Op::Fill { align }, ref args, .. } = b.function[value] else {
+                return None;
+            };
+            let (to, from, len) = (args[0], args[1], length(b.function, value));
+            let side = [from, to].into_iter().find(|&pointer| self.promotable(pointer).is_some())?;
+            let chunks = crate::memory::chunks(&self.types_within(side, len), len, align.into());
+            crate::memory::move_chunks(b, to, from, &chunks, align.into());
+            Some(value)
+        });
+    }
+
+    fn promote(mut self, function: &mut Function) {
+        let mut variables = 0;
+        for slot in self.slots.iter_mut().filter(|slot| !slot.escapes) {
+            slot.bounds.sort_unstable();
+            slot.bounds.dedup();
+            slot.first_variable = variables;
+            variables += slot.bounds.len() as u32;
+        }
+        rewrite(function, |b, value| {
+            if self.promotable(value).is_some() {
+                return Some(value);
+            }
+            let ValueData { op: Op::Load(_) | Op::Store(_), ty, ref args, .. } = b.function[value] else { return None };
+            let (Spot { slot, offset }, stored) = (self.promotable(args[0])?, args.get(1).copied());
+            let slot = &self.slots[slot as usize];
+            Some(match stored {
+                Some(stored) => slot.store(b, offset, stored),
+                None => slot.load(b, offset, ty),
+            })
+        });
+        ssa::promote(function);
+    }
+}
+
+impl Slot {
+    /// The cells under an access: each one's variable, type, and first bit within the access.
+    fn cells(&self, offset: i64, ty: Type) -> impl Iterator<Item = (u32, Type, u32)> {
+        let first = self.bounds.partition_point(|&bound| bound < offset);
+        let end = offset + i64::from(ty.bits().div_ceil(8));
+        let cells = (self.first_variable + first as u32..).zip(self.bounds[first..].windows(2));
+        cells.take_while(move |(_, cell)| cell[0] < end).map(move |(variable, cell)| {
+            let width = 8 * (cell[1] - cell[0]) as u32;
+            let own = self.types.get(&cell[0]).filter(|scalar| scalar.bits() == width);
+            (variable, own.map_or(Type::int(width), |&scalar| Type::Scalar(scalar)), 8 * (cell[0] - offset) as u32)
+        })
+    }
+
+    fn load(&self, b: &mut Builder, offset: i64, ty: Type) -> Value {
+        let parts: Values =
+            self.cells(offset, ty).map(|(variable, ty, _)| b.verbatim(Op::Get(variable), ty, &[])).collect();
+        bits::concatenate(b, &parts, ty)
+    }
+
+    fn store(&self, b: &mut Builder, offset: i64, value: Value) -> Value {
+        for (variable, ty, start) in self.cells(offset, b.ty(value)) {
+            let part = bits::slice(b, value, start, ty);
+            b.verbatim(Op::Set(variable), Type::Void, &[part]);
+        }
+        value
+    }
+}

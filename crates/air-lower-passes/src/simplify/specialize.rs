@@ -1,0 +1,342 @@
+//! Copies a function, knowing more than its author did. Inlining, unrolling and pruning are all this one walk.
+//!
+//! Blocks are copied in reverse post-order, and only once an edge of the copy leads to them, so a branch on a constant
+//! leaves its other side unvisited. Instructions fold as they are copied, and a block with one way in joins the block
+//! before it.
+
+use std::cell::OnceCell;
+
+use la_arena::Arena;
+use smallvec::SmallVec;
+use tir::analysis::{Cfg, Dominators, Incoming};
+use tir::{Block, BlockData, Builder, Edge, Exit, Function, FunctionId, Module, Op, Table, Value, ValueData, Values};
+
+use super::constant_memory;
+use crate::{Cause, Context, Refusal};
+
+/// What to expand.
+pub(super) trait Policy {
+    /// The function that a call is to keep calling, unless it is to be inlined.
+    fn keeps(&mut self, callee: FunctionId) -> Option<FunctionId>;
+
+    /// The blocks of the loop that `header` starts, in reverse post-order, if it is to be unrolled. The loop must have
+    /// one way out, whose condition folds in every round. `known` gives the constants at the loop's start.
+    fn unrolls(
+        &mut self,
+        _source: &Source,
+        _header: Block,
+        _known: &dyn Fn(Value) -> Option<u64>,
+    ) -> Option<Vec<Block>> {
+        None
+    }
+}
+
+/// Expands nothing.
+pub(super) struct Prune;
+
+impl Policy for Prune {
+    fn keeps(&mut self, callee: FunctionId) -> Option<FunctionId> {
+        Some(callee)
+    }
+}
+
+/// A function that is being copied.
+pub(super) struct Source<'m> {
+    pub function: &'m Function,
+    pub cfg: Cfg,
+    reducible: OnceCell<bool>,
+}
+
+impl Source<'_> {
+    /// Whether every cycle is entered only through its first block.
+    pub(super) fn is_reducible(&self) -> bool {
+        *self.reducible.get_or_init(|| {
+            let dominators = Dominators::new(self.function, &self.cfg);
+            let heads = |&block| self.cfg.retreating(block).iter().all(|edge| dominators.dominates(block, edge.from));
+            self.cfg.order().iter().all(heads)
+        })
+    }
+}
+
+/// An edge of the copy whose target is not copied yet.
+#[derive(Clone)]
+struct Arrival {
+    edge: Incoming,
+    args: Values,
+}
+
+/// The state of one call.
+struct Frame<'s> {
+    id: FunctionId,
+    source: &'s Source<'s>,
+    values: Table<ValueData, Option<Value>>,
+    /// The copies of blocks that head cycles.
+    headers: Table<BlockData, Option<Block>>,
+    arrivals: Table<BlockData, SmallVec<[Arrival; 1]>>,
+    returns: Vec<Arrival>,
+    /// The next place in the function's order, and then in each loop that is being unrolled.
+    next: usize,
+    rounds: Vec<(Vec<Block>, usize)>,
+    /// The block being copied, and how far.
+    at: Option<(Block, usize)>,
+}
+
+impl<'s> Frame<'s> {
+    fn new(id: FunctionId, source: &'s Source<'s>, args: &[Value]) -> Self {
+        let function = source.function;
+        let mut frame = Self {
+            id,
+            source,
+            values: Table::new(&function.values, None),
+            headers: Table::new(&function.blocks, None),
+            arrivals: Table::new(&function.blocks, SmallVec::new()),
+            returns: Vec::new(),
+            next: 1,
+            rounds: Vec::new(),
+            at: Some((Function::ENTRY, 0)),
+        };
+        frame.bind(Function::ENTRY, args);
+        frame
+    }
+
+    fn bind(&mut self, block: Block, args: &[Value]) {
+        for (&param, &arg) in self.source.function[block].params.iter().zip(args) {
+            self.values[param] = Some(arg);
+        }
+    }
+
+    /// The copy of a value. Only blocks that nothing will reach can ask for one that was never made.
+    fn copy_of(&mut self, b: &mut Builder, value: Value) -> Value {
+        *self.values[value].get_or_insert_with(|| {
+            let ValueData { op, ty, .. } = self.source.function[value];
+            b.function.intern(if op.is_constant() { op } else { Op::Undef }, ty)
+        })
+    }
+
+    fn copies_of(&mut self, b: &mut Builder, values: &[Value]) -> Values {
+        values.iter().map(|&value| self.copy_of(b, value)).collect()
+    }
+
+    fn next_block(&mut self) -> Option<Block> {
+        while let Some((blocks, next)) = self.rounds.last_mut() {
+            if *next == blocks.len() && !self.arrivals[blocks[0]].is_empty() {
+                *next = 0;
+            }
+            if let Some(&block) = blocks.get(*next) {
+                *next += 1;
+                return Some(block);
+            }
+            self.rounds.pop();
+        }
+        self.next += 1;
+        self.source.cfg.order().get(self.next - 1).copied()
+    }
+
+    fn is_unrolling(&self, header: Block) -> bool {
+        self.rounds.last().is_some_and(|(blocks, _)| blocks[0] == header)
+    }
+
+    /// Starts the copy of `block`, if anything leads to it.
+    fn open(&mut self, b: &mut Builder, block: Block, policy: &mut dyn Policy) {
+        let Source { function, cfg, .. } = self.source;
+        let cyclic = !cfg.retreating(block).is_empty() && !self.is_unrolling(block);
+        // In an irreducible graph, a later block can still lead to this one.
+        if self.arrivals[block].is_empty() && (!cyclic || self.source.is_reducible()) {
+            return;
+        }
+        if cyclic && let [arrival] = &self.arrivals[block][..] {
+            let start =
+                |value| function[block].params.iter().position(|&param| param == value).map(|at| arrival.args[at]);
+            let known =
+                |value| function.as_const(value).or_else(|| b.function.as_const(start(value).or(self.values[value])?));
+            if let Some(blocks) = policy.unrolls(self.source, block, &known) {
+                return self.rounds.push((blocks, 0));
+            }
+        }
+        let arrivals = std::mem::take(&mut self.arrivals[block]);
+        let args = if cyclic {
+            b.block = b.function.add_block(&[]);
+            b.function[b.block].unroll = function[block].unroll;
+            self.headers[block] = Some(b.block);
+            for arrival in arrivals {
+                *arrival.edge.edge_mut(b.function) = Edge { target: b.block, args: arrival.args };
+            }
+            function[block].params.iter().map(|&param| b.function.add_param(b.block, function[param].ty)).collect()
+        } else {
+            join(b, &arrivals)
+        };
+        self.bind(block, &args);
+        self.at = Some((block, 0));
+    }
+
+    /// Copies the exit of `block`.
+    fn close(&mut self, b: &mut Builder, block: Block, inlined: bool) {
+        let Source { function, cfg, .. } = self.source;
+        let exit = &function[block].exit;
+        let operand = exit.operand().map(|value| self.copy_of(b, value));
+        let pending = Edge::new(b.block, &[]);
+        let (copy, edges) = match (exit, operand, decided(b, exit, operand)) {
+            (.., Some(edge)) => (Exit::Jump(pending), std::slice::from_ref(edge)),
+            (Exit::Branch(_, edges), Some(condition), _) => {
+                (Exit::Branch(condition, [pending.clone(), pending]), &edges[..])
+            }
+            (Exit::Switch { cases, edges, .. }, Some(selector), _) => {
+                (Exit::Switch { selector, cases: cases.clone(), edges: vec![pending; edges.len()] }, &edges[..])
+            }
+            (Exit::Return(_), ..) if inlined => {
+                self.returns
+                    .push(Arrival { edge: Incoming { from: b.block, index: 0 }, args: operand.into_iter().collect() });
+                (Exit::Jump(pending), &[][..])
+            }
+            (Exit::Return(_), ..) => (Exit::Return(operand), &[][..]),
+            _ => (Exit::Unreachable, &[][..]),
+        };
+        b.exit(copy);
+        for (index, Edge { target, args }) in (0..).zip(edges) {
+            let (edge, args) = (Incoming { from: b.block, index }, self.copies_of(b, args));
+            match self.headers[*target] {
+                Some(header) if cfg.position(*target) <= cfg.position(block) && !self.is_unrolling(*target) => {
+                    *edge.edge_mut(b.function) = Edge { target: header, args };
+                }
+                _ => self.arrivals[*target].push(Arrival { edge, args }),
+            }
+        }
+    }
+}
+
+/// The edge that `exit` always takes, given the copy of its operand.
+fn decided<'e>(b: &Builder, exit: &'e Exit, operand: Option<Value>) -> Option<&'e Edge> {
+    let known = operand.and_then(|value| b.function.as_const(value));
+    match (exit, known) {
+        (Exit::Jump(edge), _) => Some(edge),
+        (Exit::Branch(_, edges), Some(bits)) => Some(&edges[usize::from(bits == 0)]),
+        (Exit::Branch(_, [first, second]), None) if first == second => Some(first),
+        (Exit::Switch { cases, edges, .. }, Some(bits)) => {
+            edges.get(cases.iter().position(|&case| case == bits).unwrap_or(cases.len()))
+        }
+        _ => None,
+    }
+}
+
+/// Moves to where `arrivals` meet, and gives what they pass. Only values that differ become parameters.
+fn join(b: &mut Builder, arrivals: &[Arrival]) -> Values {
+    if let [Arrival { edge, args }] = arrivals
+        && let Exit::Jump(_) = b.function[edge.from].exit
+    {
+        b.block = edge.from;
+        b.exit(Exit::Unreachable);
+        return args.clone();
+    }
+    b.block = b.function.add_block(&[]);
+    for arrival in arrivals {
+        arrival.edge.edge_mut(b.function).target = b.block;
+    }
+    let mut values = arrivals[0].args.clone();
+    for (index, value) in values.iter_mut().enumerate() {
+        if arrivals.iter().any(|arrival| arrival.args[index] != *value) {
+            *value = b.function.add_param(b.block, b.ty(*value));
+            for arrival in arrivals {
+                arrival.edge.edge_mut(b.function).args.push(arrival.args[index]);
+            }
+        }
+    }
+    values
+}
+
+/// Copies the function `root`, which is not structured, expanding what `policy` says.
+pub(super) fn specialize(
+    module: &Module,
+    root: FunctionId,
+    policy: &mut dyn Policy,
+    context: &Context,
+) -> Result<Function, Refusal> {
+    let sources: Arena<OnceCell<Source>> = module.functions.values().map(|_| OnceCell::new()).collect();
+    let source_of = |id: FunctionId| {
+        let function = &module.functions[id];
+        let cell = &sources[la_arena::Idx::from_raw(id.into_raw())];
+        cell.get_or_init(|| Source { function, cfg: Cfg::new(function), reducible: OnceCell::new() })
+    };
+    let original = &module.functions[root];
+    let types: Vec<_> = original.params().iter().map(|&param| original[param].ty).collect();
+    let mut copy = Function::new(original.name.clone(), &types, original.result);
+    let mut stack = vec![Frame::new(root, source_of(root), copy.params())];
+    let mut running = Table::new(&module.functions, false);
+    running[root] = true;
+    let mut b = Builder::new(&mut copy, Function::ENTRY);
+    let mut work = 0;
+
+    while let (inlined, Some(frame)) = (stack.len() > 1, stack.last_mut()) {
+        let source = frame.source.function;
+        let Some((block, start)) = frame.at.take() else {
+            match frame.next_block() {
+                Some(block) => frame.open(&mut b, block, policy),
+                None => {
+                    running[frame.id] = false;
+                    let returns = std::mem::take(&mut frame.returns);
+                    stack.pop();
+                    if let Some(caller) = stack.last_mut() {
+                        resume(&mut b, caller, &returns);
+                    }
+                }
+            }
+            continue;
+        };
+        match copy_body(&mut b, module, frame, block, start, policy) {
+            None => frame.close(&mut b, block, inlined),
+            Some((call, callee)) if running[callee] => {
+                let name = &module.functions[callee].name;
+                return Err(Cause::Invalid(format!("`{name}` is recursive")).at(&source[call]));
+            }
+            Some((call, callee)) => {
+                context.checkpoint()?;
+                let args = frame.copies_of(&mut b, &source[call].args);
+                work += 1 + module.functions[callee].values.len() + module.functions[callee].blocks.len();
+                running[callee] = true;
+                stack.push(Frame::new(callee, source_of(callee), &args));
+            }
+        }
+        let size = work.max(b.function.values.len() + b.function.blocks.len());
+        Cause::check_limit("instructions after inlining", size as u64, context.options.limits.instructions)?;
+    }
+    Ok(copy)
+}
+
+/// Copies a block's instructions from `start`, up to a call that is to be inlined.
+fn copy_body(
+    b: &mut Builder,
+    module: &Module,
+    frame: &mut Frame,
+    block: Block,
+    start: usize,
+    policy: &mut dyn Policy,
+) -> Option<(Value, FunctionId)> {
+    let source = frame.source.function;
+    for (at, &value) in source[block].body.iter().enumerate().skip(start) {
+        let ValueData { mut op, ty, ref args, fast, origin } = source[value];
+        if let Op::Call(callee) = op {
+            let Some(kept) = policy.keeps(callee) else {
+                frame.at = Some((block, at + 1));
+                return Some((value, callee));
+            };
+            op = Op::Call(kept);
+        }
+        (b.fast, b.origin) = (fast, origin);
+        let args = frame.copies_of(b, args);
+        frame.values[value] = Some(match op {
+            Op::Alloca { .. } => Builder { block: Function::ENTRY, function: b.function, ..*b }.verbatim(op, ty, &[]),
+            Op::Load(_) if let Some(constant) = constant_memory::read(b, &module.globals, ty, args[0]) => constant,
+            _ => b.op(op, ty, &args),
+        });
+    }
+    None
+}
+
+/// Goes on after an inlined call. If it never returns, the rest of the caller's block is dead.
+fn resume(b: &mut Builder, caller: &mut Frame, returns: &[Arrival]) {
+    match caller.at {
+        Some((block, next)) if !returns.is_empty() => {
+            caller.values[caller.source.function[block].body[next - 1]] = join(b, returns).first().copied();
+        }
+        _ => caller.at = None,
+    }
+}

@@ -1,0 +1,28 @@
+//! Refuses what has no translation, now that only reachable code is left.
+
+use tir::{Module, Op};
+
+use crate::{Cause, Context, Refusal};
+
+pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
+    for function in module.functions.values() {
+        for instruction in function.instructions().map(|value| &function[value]) {
+            match instruction.op {
+                Op::Unsupported(name) => {
+                    return Err(Cause::Unsupported(format!("`{}`", module.symbol(name))).at(instruction));
+                }
+                Op::IsDefined => {
+                    return Err(Cause::Invalid(
+                        "it asks whether something is defined that is no function constant".into(),
+                    )
+                    .at(instruction));
+                }
+                Op::Alloca { size, .. } => {
+                    Cause::check_limit("bytes in one variable", size.into(), context.options.limits.variable_bytes)?;
+                }
+                _ => {}
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,151 @@
+//! Unrolls loops whose rounds can be counted, so that private arrays get constant indices and can live in registers,
+//! and neighbouring accesses can be merged. Apple's front end leaves all of this to the GPU's compiler.
+//!
+//! Needs: scalar code without calls to inline. Leaves: the same. A loop that stays keeps its request for the driver.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use tir::{Block, Exit, Function, FunctionId, GroupOp, Module, Op, Unroll, Value, eval};
+
+use super::specialize::{Policy, Source, specialize};
+use crate::{Context, Refusal};
+
+/// The most rounds, and the most instructions after unrolling, in a loop that the source asks to unroll.
+const ASKED: (usize, usize) = (64, 4096);
+/// The same in any other loop that accesses memory.
+const UNASKED: (usize, usize) = (16, 256);
+/// The most instructions that unrolling adds to a function, not counting what folds away.
+const GROWTH: usize = 24_000;
+/// The most blocks in a loop, and the most values that its condition depends on.
+const BLOCKS: usize = 64;
+const SLICE: usize = 32;
+
+pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
+    // Where lanes exchange values through memory, each copy of an exchange costs the driver two barriers.
+    let native_lanes = context.options.target.subgroup_sizes.is_some_and(|(_, largest)| largest >= 32);
+    let entry = module.entry;
+    module.functions[entry] = specialize(module, entry, &mut Unroller { native_lanes, budget: GROWTH }, context)?;
+    Ok(())
+}
+
+struct Unroller {
+    native_lanes: bool,
+    budget: usize,
+}
+
+impl Policy for Unroller {
+    fn keeps(&mut self, callee: FunctionId) -> Option<FunctionId> {
+        Some(callee)
+    }
+
+    fn unrolls(&mut self, source: &Source, header: Block, known: &dyn Fn(Value) -> Option<u64>) -> Option<Vec<Block>> {
+        let function = source.function;
+        let (max_rounds, max_size) = match function[header].unroll {
+            Unroll::Always => ASKED,
+            Unroll::Auto => UNASKED,
+            Unroll::Never => return None,
+        };
+        let candidate = Loop::find(source, header)?;
+        let rounds = candidate.count_rounds(function, known, max_rounds)?;
+        let ops = || candidate.blocks.iter().flat_map(|&block| &function[block].body).map(|&value| function[value].op);
+        let size = ops().count();
+        let exchanges = || ops().any(|op| matches!(op, Op::Group(GroupOp::Simd(..) | GroupOp::MatrixMultiply)));
+        let useful =
+            function[header].unroll == Unroll::Always || ops().any(|op| matches!(op, Op::Load(_) | Op::Store(_)));
+        if rounds > 1 && (!useful || rounds * size > max_size || !self.native_lanes && exchanges())
+            || !source.is_reducible()
+        {
+            return None;
+        }
+        self.budget = self.budget.checked_sub((rounds - 1) * (size + candidate.blocks.len()))?;
+        Some(candidate.blocks)
+    }
+}
+
+/// A loop with one back edge and one way out, which is tested in every round.
+struct Loop {
+    /// In reverse post-order, from the header.
+    blocks: Vec<Block>,
+    /// What the back edge passes.
+    next: tir::Values,
+    condition: Value,
+    leaves_if: bool,
+}
+
+impl Loop {
+    fn find(Source { function, cfg, .. }: &Source, header: Block) -> Option<Self> {
+        let &[back] = cfg.retreating(header) else { return None };
+        let mut members = FxHashSet::from_iter([header]);
+        let mut work = vec![back.from];
+        while let Some(block) = work.pop() {
+            if members.insert(block) {
+                work.extend(cfg.incoming(block).iter().take(BLOCKS + 1).map(|edge| edge.from));
+                (members.len() <= BLOCKS && cfg.incoming(block).len() <= BLOCKS).then_some(())?;
+            }
+        }
+        let mut blocks: Vec<_> = members.iter().copied().collect();
+        blocks.sort_unstable_by_key(|&block| cfg.position(block));
+
+        let leaves = |block: &&Block| function[**block].exit.edges().iter().any(|edge| !members.contains(&edge.target));
+        let mut exits = blocks.iter().filter(leaves);
+        let exit = *exits.next().filter(|&&exit| exit == header || exit == back.from)?;
+        let (Exit::Branch(condition, [first, _]), None) = (&function[exit].exit, exits.next()) else { return None };
+        let leaves_if = !members.contains(&first.target);
+        Some(Self { next: back.edge(function).args.clone(), condition: *condition, leaves_if, blocks })
+    }
+
+    /// Runs the integer arithmetic that decides the exit, which is what the copy will fold.
+    fn count_rounds(&self, function: &Function, known: &dyn Fn(Value) -> Option<u64>, max: usize) -> Option<usize> {
+        let params = &function[self.blocks[0]].params;
+        let inside = |value| {
+            self.blocks
+                .iter()
+                .any(|&block| function[block].params.contains(&value) || function[block].body.contains(&value))
+        };
+        let mut state = FxHashMap::default();
+        let mut carried = Vec::new();
+        let mut slice = FxHashSet::default();
+        let mut work = vec![self.condition];
+        while let Some(value) = work.pop() {
+            if !slice.insert(value) {
+                continue;
+            }
+            (slice.len() <= SLICE).then_some(())?;
+            if let Some(at) = params.iter().position(|&param| param == value) {
+                state.insert(value, known(value)?);
+                carried.push((value, self.next[at]));
+                work.push(self.next[at]);
+            } else if function[value].op.is_constant() || !inside(value) {
+                state.insert(value, known(value)?);
+            } else {
+                matches!(function[value].op, Op::Binary(_) | Op::Compare(_) | Op::Cast(_) | Op::Select).then_some(())?;
+                work.extend(&function[value].args);
+            }
+        }
+        let steps = self.blocks.iter().flat_map(|&block| &function[block].body).filter(|value| slice.contains(value));
+        let steps: Vec<Value> = steps.copied().collect();
+        for round in 1..=max {
+            for &value in &steps {
+                state.insert(value, evaluate(function, value, &state)?);
+            }
+            if (state[&self.condition] != 0) == self.leaves_if {
+                return Some(round);
+            }
+            let next: Vec<_> = carried.iter().map(|(param, next)| (*param, state[next])).collect();
+            state.extend(next);
+        }
+        None
+    }
+}
+
+fn evaluate(function: &Function, value: Value, state: &FxHashMap<Value, u64>) -> Option<u64> {
+    let data = &function[value];
+    let arg = |index: usize| state.get(&data.args[index]).copied();
+    let (tir::Type::Scalar(from), tir::Type::Scalar(to)) = (function[data.args[0]].ty, data.ty) else { return None };
+    (from.is_int() && to.is_int()).then_some(())?;
+    match data.op {
+        Op::Binary(op) => eval::binary(op, to, arg(0)?, arg(1)?),
+        Op::Compare(op) => Some(eval::compare(op, from, arg(0)?, arg(1)?).into()),
+        Op::Cast(op) => Some(eval::cast(op, from, to, arg(0)?)),
+        _ => arg(if arg(0)? != 0 { 1 } else { 2 }),
+    }
+}

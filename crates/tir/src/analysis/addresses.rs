@@ -1,0 +1,117 @@
+//! Whether a function needs the real addresses of its buffers. Most only move pointers about and compare them, and any
+//! numbering of the buffers serves for that.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::{Cfg, Pointers, Provenance, Root};
+use crate::{Binary, Cast, Function, GlobalKind, Module, Op, Space, Type, Value, ValueData};
+
+/// The alignment up to which the low bits of an address tell no more than those of an offset.
+const ALIGNMENT: u64 = 256;
+
+pub(super) fn are_observed(module: &Module, function: &Function, cfg: &Cfg, pointers: &Pointers) -> bool {
+    let mut holders = FxHashMap::default();
+    for &block in cfg.order() {
+        if function[block].exit.uses().any(|value| is_address(function, value)) {
+            return true;
+        }
+        for data in function[block].body.iter().map(|&value| &function[value]) {
+            let made_up =
+                data.op == Op::Cast(Cast::Bits) && is_buffer_pointer(data.ty) && function[data.args[0]].ty.is_int();
+            if made_up || data.args.iter().any(|&arg| is_address(function, arg)) && !is_relative(function, data) {
+                return true;
+            }
+            if accessed(function, data).is_some_and(is_buffer_pointer) {
+                match pointers.provenance(data.args[0]) {
+                    Provenance::One(root) if is_own(module, root) => {
+                        let span = span(function, data.args[0], 8);
+                        let all: &mut Range<i64> = holders.entry(root).or_insert(span.clone());
+                        *all = all.start.min(span.start)..all.end.max(span.end);
+                    }
+                    _ => return true,
+                }
+            }
+        }
+    }
+    let instructions = cfg.order().iter().flat_map(|&block| &function[block].body);
+    !holders.is_empty()
+        && instructions.map(|&value| &function[value]).any(|data| puns(function, pointers, &holders, data))
+}
+
+fn is_buffer_pointer(ty: Type) -> bool {
+    matches!(ty.space(), Some(Space::Device | Space::Constant))
+}
+
+/// Whether a value is a buffer's pointer as an integer.
+fn is_address(function: &Function, value: Value) -> bool {
+    let ValueData { op, ty, ref args, .. } = function[value];
+    op == Op::Cast(Cast::Bits) && ty.is_int() && is_buffer_pointer(function[args[0]].ty)
+}
+
+/// Whether an instruction on addresses only tests their alignment, or relates two of them.
+fn is_relative(function: &Function, data: &ValueData) -> bool {
+    let constant = data.args.get(1).and_then(|&arg| function.as_const(arg));
+    match (data.op, constant) {
+        (Op::Binary(Binary::And), Some(mask)) => mask < ALIGNMENT,
+        (Op::Compare(_), Some(0)) => true,
+        (Op::Binary(Binary::Sub) | Op::Compare(_), _) => data.args.iter().all(|&arg| is_address(function, arg)),
+        _ => false,
+    }
+}
+
+/// Whether only the function itself can see what a root holds.
+fn is_own(module: &Module, root: Root) -> bool {
+    match root {
+        Root::Global(global) => {
+            let global = &module.globals[global];
+            matches!(global.kind, GlobalKind::Variable(_))
+                && matches!(global.space, Space::Thread | Space::Threadgroup | Space::Constant)
+        }
+        Root::Alloca(_) => true,
+        Root::Null | Root::Address => false,
+    }
+}
+
+/// The type that an instruction loads or stores.
+pub(super) fn accessed(function: &Function, data: &ValueData) -> Option<Type> {
+    match data.op {
+        Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) if access.place == crate::Place::Pointer => {
+            Some(data.args.get(1).map_or(data.ty, |&operand| function[operand].ty))
+        }
+        _ => None,
+    }
+}
+
+/// The constant distance of a pointer from its root, if its form shows one.
+pub(super) fn constant_offset(function: &Function, pointer: Value) -> Option<i64> {
+    let is_root = |value: Value| matches!(function[value].op, Op::Global(_) | Op::Alloca { .. });
+    match function[pointer].args[..] {
+        [base, index] if function[pointer].op == Op::PtrAdd(1) && is_root(base) => {
+            function.as_const(index).map(|bits| bits as i64)
+        }
+        _ => is_root(pointer).then_some(0),
+    }
+}
+
+/// The bytes of its root that an access can touch.
+fn span(function: &Function, pointer: Value, size: i64) -> Range<i64> {
+    constant_offset(function, pointer).map_or(i64::MIN..i64::MAX, |offset| offset..offset.saturating_add(size))
+}
+
+/// Whether an instruction can treat the bytes of a stored pointer as something else.
+fn puns(function: &Function, pointers: &Pointers, holders: &FxHashMap<Root, Range<i64>>, data: &ValueData) -> bool {
+    let touches = |&pointer: &Value, size| match pointers.provenance(pointer) {
+        Provenance::One(root) => holders.get(&root).is_some_and(|held| {
+            let span = span(function, pointer, size);
+            span.start < held.end && held.start < span.end
+        }),
+        _ => function[pointer].ty.space() != Some(Space::Device),
+    };
+    match (data.op, accessed(function, data)) {
+        (Op::Copy { .. }, _) => data.args[..2].iter().any(|pointer| touches(pointer, i64::MAX)),
+        (_, Some(ty)) => ty.is_int() && touches(&data.args[0], ty.bits().div_ceil(8).into()),
+        _ => false,
+    }
+}

@@ -1,0 +1,247 @@
+//! What each pointer can point into.
+//!
+//! Arithmetic never changes a pointer's root, so only choices between pointers need thought. One that always yields
+//! the same root keeps it. The others fall into classes, each with the roots that flow into it. A pointer that goes
+//! through memory or an integer may come back as any that went that way in its space.
+
+use rustc_hash::FxHashMap;
+
+use super::{Cfg, UnionFind, addresses};
+use crate::{Cast, Function, GlobalId, GlobalKind, Module, Op, Space, Table, Value, ValueData, Variable};
+
+/// What a pointer is an offset into.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Root {
+    /// A variable or an argument.
+    Global(GlobalId),
+    /// The memory of an [`Op::Alloca`].
+    Alloca(Value),
+    /// Nothing.
+    Null,
+    /// Whatever a device address, or a handle read from a buffer, stands for.
+    Address,
+}
+
+/// What is known of a pointer's root.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Provenance {
+    /// The pointer is undefined.
+    Undefined,
+    /// It always has this root.
+    One(Root),
+    /// It has one of the roots of the class with this number.
+    Class(u32),
+}
+
+/// The roots of the pointers in a function without calls or vectors of pointers.
+#[derive(Clone, Debug)]
+pub struct Pointers {
+    /// Pointers that differ only by arithmetic share a node.
+    nodes: Table<ValueData, u32>,
+    provenances: Vec<Provenance>,
+    classes: Vec<Vec<Root>>,
+    addresses: bool,
+}
+
+/// The node of an undefined pointer, and of any value that is no pointer.
+const UNDEFINED: u32 = 0;
+/// Stands for any class until the classes are numbered.
+const MANY: Provenance = Provenance::Class(0);
+
+impl Pointers {
+    /// Analyses one function of `module`.
+    pub fn new(module: &Module, function: &Function, cfg: &Cfg) -> Self {
+        let nodes = Table::new(&function.values, UNDEFINED);
+        let pointers = Self { nodes, provenances: vec![Provenance::Undefined], classes: Vec::new(), addresses: false };
+        let mut graph = Graph { pointers, edges: Vec::new(), exposed: Vec::new(), returning: FxHashMap::default() };
+        graph.collect(function, cfg);
+        graph.expose_relocations(module, function);
+        graph.propagate();
+        graph.pointers.addresses = addresses::are_observed(module, function, cfg, &graph.pointers);
+        graph.classify()
+    }
+
+    /// What is known of a pointer's root.
+    pub fn provenance(&self, pointer: Value) -> Provenance {
+        self.provenances[self.nodes[pointer] as usize]
+    }
+
+    /// Every root that a pointer can have.
+    pub fn roots(&self, pointer: Value) -> &[Root] {
+        self.roots_of(&self.provenances[self.nodes[pointer] as usize])
+    }
+
+    /// Every root of a provenance.
+    pub fn roots_of<'a>(&'a self, provenance: &'a Provenance) -> &'a [Root] {
+        match provenance {
+            Provenance::Undefined => &[],
+            Provenance::One(root) => std::slice::from_ref(root),
+            Provenance::Class(class) => &self.classes[*class as usize],
+        }
+    }
+
+    /// The roots of each class.
+    pub fn classes(&self) -> &[Vec<Root>] {
+        &self.classes
+    }
+
+    /// Whether the function can tell the real addresses of buffers, or follows addresses that it was given.
+    pub fn observes_addresses(&self) -> bool {
+        self.addresses
+    }
+}
+
+struct Graph {
+    pointers: Pointers,
+    /// From a node to a choice that can yield it.
+    edges: Vec<(u32, u32)>,
+    /// The nodes that go into memory or an integer.
+    exposed: Vec<(Space, u32)>,
+    /// For each space, the node of the pointers that come back from there.
+    returning: FxHashMap<Space, u32>,
+}
+
+/// Device and constant pointers are addresses of the same memory.
+fn family(space: Space) -> Space {
+    if space == Space::Constant { Space::Device } else { space }
+}
+
+impl Graph {
+    fn add(&mut self, provenance: Provenance) -> u32 {
+        self.pointers.provenances.push(provenance);
+        self.pointers.provenances.len() as u32 - 1
+    }
+
+    fn node(&mut self, function: &Function, value: Value) -> u32 {
+        if self.pointers.nodes[value] == UNDEFINED {
+            self.pointers.nodes[value] = match function[value].op {
+                Op::Global(global) => self.add(Provenance::One(Root::Global(global))),
+                Op::Alloca { .. } => self.add(Provenance::One(Root::Alloca(value))),
+                Op::Const(_) => self.add(Provenance::One(Root::Null)),
+                Op::Param | Op::Select => self.add(Provenance::Undefined),
+                _ => UNDEFINED,
+            };
+        }
+        self.pointers.nodes[value]
+    }
+
+    fn flow(&mut self, function: &Function, from: Value, to: Value) {
+        let edge = (self.node(function, from), self.node(function, to));
+        self.edges.push(edge);
+    }
+
+    fn collect(&mut self, function: &Function, cfg: &Cfg) {
+        for &block in cfg.order() {
+            for &value in &function[block].body {
+                self.visit(function, value);
+            }
+            for edge in function[block].exit.edges() {
+                for (&arg, &param) in edge.args.iter().zip(&function[edge.target].params) {
+                    if function[param].ty.space().is_some() {
+                        self.flow(function, arg, param);
+                    }
+                }
+            }
+        }
+    }
+
+    fn visit(&mut self, function: &Function, value: Value) {
+        let ValueData { op, ty, ref args, .. } = function[value];
+        for (index, &arg) in args.iter().enumerate() {
+            let Some(space) = function[arg].ty.space() else { continue };
+            let node = self.node(function, arg);
+            match op {
+                Op::PtrAdd(_) | Op::Cast(Cast::Bits) if ty.space().is_some() => {
+                    return self.pointers.nodes[value] = node;
+                }
+                Op::Select => self.flow(function, arg, value),
+                Op::Cast(_) => self.exposed.push((family(space), node)),
+                Op::Store(_) | Op::Atomic(..) if index > 0 => self.exposed.push((family(space), node)),
+                _ => {}
+            }
+        }
+        if let Some(space) = ty.space()
+            && self.node(function, value) == UNDEFINED
+        {
+            let known = self.returning.get(&family(space)).copied();
+            self.pointers.nodes[value] = known.unwrap_or_else(|| self.add(MANY));
+            self.returning.insert(family(space), self.pointers.nodes[value]);
+        }
+    }
+
+    /// What a variable points to at first is in memory from the start.
+    fn expose_relocations(&mut self, module: &Module, function: &Function) {
+        if self.returning.is_empty() {
+            return;
+        }
+        let mut seen = Table::new(&module.globals, false);
+        let mut work: Vec<_> = function.values.iter().filter_map(|(value, _)| function.as_global(value)).collect();
+        while let Some(global) = work.pop() {
+            let GlobalKind::Variable(Variable { init: Some(data), .. }) = &module.globals[global].kind else {
+                continue;
+            };
+            for target in data.pointers.iter().map(|pointer| pointer.target) {
+                if !std::mem::replace(&mut seen[target], true) {
+                    let node = self.add(Provenance::One(Root::Global(target)));
+                    self.exposed.push((family(module.globals[target].space), node));
+                    work.push(target);
+                }
+            }
+        }
+    }
+
+    /// Each node changes at most twice: to one root, and to many.
+    fn propagate(&mut self) {
+        let returning = &self.returning;
+        self.edges.extend(self.exposed.iter().filter_map(|(space, node)| Some((*node, *returning.get(space)?))));
+        self.edges.sort_unstable();
+        let provenances = &mut self.pointers.provenances;
+        let mut work: Vec<u32> = (0..provenances.len() as u32).collect();
+        while let Some(node) = work.pop() {
+            let first = self.edges.partition_point(|&(from, _)| from < node);
+            for &(_, to) in self.edges[first..].iter().take_while(|&&(from, _)| from == node) {
+                let joined = match (provenances[to as usize], provenances[node as usize]) {
+                    (only, Provenance::Undefined) | (Provenance::Undefined, only) => only,
+                    (own, other) if own == other => own,
+                    _ => MANY,
+                };
+                if std::mem::replace(&mut provenances[to as usize], joined) != joined {
+                    work.push(to);
+                }
+            }
+        }
+    }
+
+    fn classify(self) -> Pointers {
+        let Self { mut pointers, edges, returning, .. } = self;
+        let Pointers { provenances, classes, addresses, .. } = &mut pointers;
+        let mut sets = UnionFind::new(provenances.len());
+        for &(from, to) in edges.iter().filter(|&&(from, _)| provenances[from as usize] == MANY) {
+            sets.union(from, to);
+        }
+        let mut numbers = FxHashMap::default();
+        for (node, provenance) in (0..).zip(provenances.iter_mut()).filter(|(_, provenance)| **provenance == MANY) {
+            let next = numbers.len() as u32;
+            *provenance = Provenance::Class(*numbers.entry(sets.find(node)).or_insert(next));
+        }
+        classes.resize(numbers.len(), Vec::new());
+        let mut add = |node: u32, root| {
+            if let Provenance::Class(class) = provenances[node as usize] {
+                classes[class as usize].push(root);
+            }
+        };
+        for (from, to) in edges {
+            if let Provenance::One(root) = provenances[from as usize] {
+                add(to, root);
+            }
+        }
+        for (space, node) in returning {
+            add(node, if space == Space::Device && *addresses { Root::Address } else { Root::Null });
+        }
+        for roots in classes {
+            roots.sort_unstable();
+            roots.dedup();
+        }
+        pointers
+    }
+}
