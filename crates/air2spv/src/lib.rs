@@ -50,7 +50,7 @@ pub use error::{Error, ErrorCode, printable};
 pub use layout::{Layout, Stage};
 pub use library::{Entry, Library, no_such_function};
 pub use options::{BufferMode, Cancellation, Limits, Options};
-pub use pipeline::{Timings, run_passes, step_names};
+pub use pipeline::{Timings, compile_tir, run_passes, step_names};
 pub use reflection::Reflection;
 pub use shader::Shader;
 pub use spirv_emit::ResourceKind;

@@ -4,8 +4,8 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
-use air_lower_passes::{Cause, Context, Pass, Refusal, passes};
-use tir::Module;
+use air_lower_passes::{Cause, Context, Pass, Phase, Refusal, passes};
+use tir::{Level, Module};
 
 use crate::options::{Constants, Patience};
 use crate::reflection::{reflect, unknown_constants};
@@ -25,12 +25,36 @@ pub fn run_passes(text: &str, names: &[&str], options: &Options) -> Result<Strin
     let find = |&name: &&str| passes().find(|pass| pass.name == name).ok_or_else(|| no_such_step(name));
     let chosen: Vec<_> = names.iter().map(find).collect::<Result<_, _>>()?;
     guarded(None, || {
-        let mut module = tir::text::parse(text).map_err(|error| Error::new(ErrorCode::BadInput, error))?;
-        tir::verify::verify(&module).map_err(|error| Error::new(ErrorCode::BadInput, error))?;
+        let mut module = read_tir(text)?;
         let name = module.interface.name.clone();
         Job::new(&[], &name, options).run(chosen, &mut module)?;
         Ok(module.to_string())
     })
+}
+
+/// Compiles a module in `tir` text, from the level that it states.
+pub fn compile_tir(text: &str, options: &Options) -> Result<Shader, Error> {
+    options.check()?;
+    guarded(None, || {
+        let mut module = read_tir(text)?;
+        let first = match module.level {
+            Level::Source => Some(Phase::Simplify),
+            Level::Lowered => Some(Phase::Structure),
+            Level::Structured => Some(Phase::Converge),
+            Level::Converged => None,
+        };
+        let phases = Phase::ALL.into_iter().skip_while(|&phase| Some(phase) != first);
+        let name = module.interface.name.clone();
+        let job = Job::new(&[], &name, options);
+        job.run(phases.flat_map(Phase::passes), &mut module)?;
+        job.emit(&module, options.layout.of_stage(Stage::of(module.interface.stage)))
+    })
+}
+
+fn read_tir(text: &str) -> Result<Module, Error> {
+    let module = tir::text::parse(text).map_err(|error| Error::new(ErrorCode::BadInput, error))?;
+    tir::verify::verify(&module).map_err(|error| Error::new(ErrorCode::BadInput, error))?;
+    Ok(module)
 }
 
 /// The time that each step has taken, over any number of functions.
