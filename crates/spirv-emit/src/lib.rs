@@ -11,6 +11,7 @@
 #![forbid(unsafe_code)]
 
 mod arithmetic;
+mod assembly;
 mod entry;
 mod error;
 mod floats;
@@ -28,6 +29,7 @@ mod writer;
 use tir::target::{Features, Target};
 use tir::{Global, GlobalId, Level, Module, Table};
 
+pub use assembly::disassemble;
 pub use error::{Error, Problem};
 pub use host::{Parameter, Parameters, Specialization};
 pub use layout::{Binding, Layout, ResourceKind};
@@ -85,10 +87,4 @@ pub fn emit(module: &Module, target: &Target, layout: &Layout) -> Result<Output,
     let (words, features) = w.finish(model)?;
     let usage = survey.usage;
     Ok(Output { words, features, usage, buffers, parameters, specialization, threadgroup_memory, graphics })
-}
-
-/// A module as SPIR-V assembly.
-pub fn disassemble(words: &[u32]) -> Result<String, impl std::error::Error + use<>> {
-    use rspirv::binary::Disassemble;
-    rspirv::dr::load_words(words).map(|module| module.disassemble() + "\n")
 }

@@ -1,0 +1,65 @@
+//! Converged programs are emitted, validated and run on a driver.
+
+mod declarations;
+mod flow;
+mod memory;
+mod operations;
+mod refusals;
+
+use air2spv::{Dispatch, Shader};
+use spirv_emit::{Error, Layout, Output};
+use tir::target::Target;
+
+/// A converged kernel. `%i` is the index of the invocation, and the body ends its own last block.
+fn kernel(workgroup: &str, globals: &str, body: &str) -> String {
+    format!(
+        "tir 1\nlevel converged\ninterface (name: \"test\", workgroup: ({workgroup}))\n{globals}\n\
+         fn @main() structured {{\n%i = invocation.local_invocation_index\n{body}\n}}\n"
+    )
+}
+
+fn default_layout() -> Layout {
+    Layout::of_stage(tir::interface::Stage::Kernel)
+}
+
+#[track_caller]
+fn try_emit(text: &str, target: &Target, layout: &Layout) -> Result<Output, Error> {
+    let module = tir::text::parse(text).unwrap_or_else(|error| panic!("{error}"));
+    tir::verify::verify(&module).unwrap_or_else(|error| panic!("{error}"));
+    spirv_emit::emit(&module, target, layout).inspect(|output| {
+        test_support::assert_valid(&output.words);
+        spirv_emit::disassemble(&output.words).unwrap();
+    })
+}
+
+#[track_caller]
+fn emit(text: &str) -> Output {
+    try_emit(text, &Target::desktop(), &default_layout()).unwrap()
+}
+
+/// The lines of the assembly that hold one of `words`.
+fn lines_with(output: &Output, words: &[&str]) -> String {
+    let assembly = test_support::disassemble(&output.words);
+    let lines = assembly.lines().filter(|line| words.iter().any(|word| line.contains(word)));
+    lines.map(str::trim).collect::<Vec<_>>().join("\n")
+}
+
+#[track_caller]
+fn shader(text: &str) -> Shader {
+    let shader = air2spv::compile_tir(text, &test_support::options()).unwrap_or_else(|error| panic!("{error}"));
+    test_support::assert_valid(shader.words());
+    shader
+}
+
+/// Runs one workgroup on the driver.
+#[track_caller]
+fn run(text: &str, threads: u32, buffers: &[Vec<u8>]) -> Vec<Vec<u8>> {
+    test_support::run_shader(&shader(text), &Dispatch::threadgroups([1; 3], [threads, 1, 1]), buffers)
+}
+
+/// Runs one workgroup whose only buffer is `@out`, and gives its words.
+#[track_caller]
+fn run_for_words(globals: &str, body: &str, threads: u32, words: usize) -> Vec<u32> {
+    let text = kernel("", &format!("global @out device = buffer 0\n{globals}"), body);
+    test_support::values(&run(&text, threads, &[vec![0; 4 * words]])[0])
+}

@@ -1,0 +1,116 @@
+//! Views, variables, addresses and atomics.
+
+use air2spv::{BufferMode, Dispatch};
+use air2spv_vulkan::Bindings;
+use test_support::{bytes, device, values};
+
+use crate::{kernel, run, run_for_words, shader};
+
+#[test]
+fn the_views_of_a_buffer_are_the_same_bytes() {
+    let body = "store.element @out, i32 0, i32 0x04030201
+        %byte: i8 = load.element @out, i32 2
+        store.element @out, i32 5, %byte
+        %shorts: <2 x i16> = load.element @out, i32 0
+        %high = extract.1 %shorts
+        %wide: i64 = cast.zext %high
+        store.element @out, i32 1, %wide
+        return";
+    assert_eq!(run_for_words("", body, 1, 4), [0x0403_0201, 0x300, 0x403, 0]);
+}
+
+#[test]
+fn variables_start_with_their_data_and_then_zeros() {
+    let globals = r#"global @table constant = variable size 12 align 4 init "0100020003"
+        global @own thread = variable size 12 align 4 init "0a000000"
+        global @blank thread = variable size 12 align 4 init """#;
+    let body = "%pair: <2 x i16> = load.element @table, %i
+        %low = extract.0 %pair
+        %high = extract.1 %pair
+        %sum = add %low, %high
+        %wide: i32 = cast.zext %sum
+        store.element @own, i32 2, i32 100
+        %mine: i32 = load.element @own, %i
+        %zero: i32 = load.element @blank, %i
+        %both = add %wide, %mine
+        %r = add %both, %zero
+        store.element @out, %i, %r
+        return";
+    assert_eq!(run_for_words(globals, body, 3, 3), [13, 3, 100]);
+}
+
+const REVERSE: &str = "store.element @shared, %i, %i
+    barrier.threadgroup.threadgroup
+    %size = host.threadgroup_size.x
+    %last = sub %size, 1
+    %other = sub %last, %i
+    %r: i32 = load.element @shared, %other
+    store.element @out, %i, %r
+    return";
+
+#[test]
+fn scratch_grows_with_the_workgroup() {
+    let globals = "global @shared threadgroup = variable size 4 align 4\nglobal @out device = buffer 0";
+    for workgroup in ["per_invocation: [0]", "per_invocation: [0], linear: 32", "per_invocation: [0], size: (96, 1, 1)"]
+    {
+        let found = run(&kernel(workgroup, globals, REVERSE), 96, &[vec![0; 384]]);
+        assert_eq!(values::<u32>(&found[0]), (0..96).rev().collect::<Vec<_>>(), "{workgroup}");
+    }
+}
+
+#[test]
+fn a_threadgroup_buffer_has_the_length_of_the_dispatch() {
+    let text = kernel("", "global @shared threadgroup = buffer 3\nglobal @out device = buffer 0", REVERSE);
+    let (kernel, out) = (device().kernel(&shader(&text)).unwrap(), device().zeroed_buffer(256).unwrap());
+    let bindings = Bindings::new().buffer(0, &out).threadgroup_memory(3, 256);
+    kernel.dispatch(&Dispatch::threadgroups([1; 3], [64, 1, 1]), &bindings).unwrap();
+    assert_eq!(values::<u32>(&out.read().unwrap()), (0..64).rev().collect::<Vec<_>>());
+}
+
+#[test]
+fn addresses_reach_buffers() {
+    let body = "%base = host.buffer_address @data
+        %pair: <2 x i32> = load.address.4 %base
+        %second = extract.1 %pair
+        %byte: i8 = cast.trunc %second
+        %at = add %base, 9
+        store.address.volatile %at, %byte
+        %old = atomic.add.address.4 %base, i32 40
+        return";
+    let text = kernel("", "global @data device = buffer 0", body);
+    let shader = air2spv::compile_tir(&text, &test_support::options().buffers(BufferMode::Address)).unwrap();
+    let found = test_support::run_shader(&shader, &Dispatch::threads([1; 3], [1; 3]), &[bytes(&[2u32, 5, 0])]);
+    assert_eq!(values::<u32>(&found[0]), [42, 5, 0x500]);
+}
+
+#[test]
+fn atomics_give_the_value_before_and_leave_the_result() {
+    let table = [
+        ("exchange", "-3", -3),
+        ("compare_exchange", "6, i32 9", 9),
+        ("compare_exchange", "9, i32 1", 6),
+        ("add", "-3", 3),
+        ("sub", "-3", 9),
+        ("and", "3", 2),
+        ("or", "3", 7),
+        ("xor", "3", 5),
+        ("smin", "-3", -3),
+        ("smax", "-3", 6),
+        ("umin", "-3", 6),
+        ("umax", "-3", -3),
+    ];
+    let steps = table.iter().enumerate().map(|(n, (op, operands, _))| {
+        format!(
+            "atomic.store.element @cell, i32 0, i32 6
+            %before{n} = atomic.{op}.element @cell, i32 0, i32 {operands}
+            %after{n}: i32 = atomic.load.element @cell, i32 0
+            %pair{n} = compose %before{n}, %after{n}
+            store.element @out, i32 {n}, %pair{n}\n"
+        )
+    });
+    let (body, expected) = (steps.collect::<String>() + "return", table.map(|row| [6, row.2]).concat());
+    for cell in ["device = buffer 1", "threadgroup = variable size 4 align 4"] {
+        let text = kernel("", &format!("global @out device = buffer 0\nglobal @cell {cell}"), &body);
+        assert_eq!(values::<i32>(&run(&text, 1, &[vec![0; 8 * table.len()], vec![0; 4]])[0]), expected);
+    }
+}

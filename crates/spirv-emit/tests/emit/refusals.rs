@@ -1,0 +1,87 @@
+//! What SPIR-V or the target cannot hold is refused by name.
+
+use spirv_emit::{Binding, Layout, ResourceKind};
+use tir::target::{Feature, Target};
+
+use crate::{default_layout, kernel, try_emit};
+
+const BUFFERS: &str = "global @a device = buffer 0\nglobal @b device = buffer 1";
+
+#[track_caller]
+fn refusal(text: &str, target: &Target, layout: &Layout) -> String {
+    try_emit(text, target, layout).map(drop).unwrap_err().to_string()
+}
+
+#[test]
+fn each_feature_that_is_used_is_refused_when_withdrawn() {
+    let body = "%old = atomic.umax.element @a, %i, i64 3
+        %sum = atomic.fadd.element @b, %i, f32 1.0
+        %twice = fadd %sum, %sum
+        %half: f16 = cast.float %twice
+        %total = subgroup.reduce.fadd.all %half
+        store.address.2 %old, %total
+        return";
+    let text = kernel("", BUFFERS, body);
+    let used = try_emit(&text, &Target::desktop(), &default_layout()).unwrap().features;
+    let mut optional = Vec::new();
+    for feature in used.iter() {
+        let mut target = Target::desktop();
+        target.features.remove(feature);
+        match try_emit(&text, &target, &default_layout()) {
+            Ok(output) => optional.extend((!output.features.has(feature)).then_some(feature)),
+            Err(error) => assert!(format!("{:?}", error.problem).contains(&format!("feature: {feature:?}"))),
+        }
+    }
+    let expected = [
+        Feature::ShaderSignedZeroInfNanPreserveFloat16,
+        Feature::ShaderDenormPreserveFloat16,
+        Feature::ShaderRoundingModeRteFloat32,
+        Feature::ShaderMaximalReconvergence,
+    ];
+    assert_eq!(optional, expected);
+    assert_eq!(used.iter().count(), 15);
+}
+
+#[test]
+fn too_much_threadgroup_memory_gives_both_figures() {
+    let globals =
+        "global @scratch threadgroup = variable size 4 align 4\nglobal @tile threadgroup = variable size 1024 align 4";
+    let body = "store.element @tile, %i, %i\nstore.element @scratch, %i, %i\nreturn";
+    let text = kernel("size: (8, 8, 1), per_invocation: [0]", globals, body);
+    let mut target = Target::desktop();
+    target.max_threadgroup_memory = Some(1280);
+    assert!(try_emit(&text, &target, &default_layout()).is_ok());
+    target.max_threadgroup_memory = Some(1279);
+    assert_eq!(
+        refusal(&text, &target, &default_layout()),
+        "needs 1280 bytes of threadgroup memory, and the limit is 1279"
+    );
+}
+
+#[test]
+fn two_buffers_cannot_share_a_binding() {
+    let text = kernel("", BUFFERS, "store.element @a, %i, %i\nstore.element @b, %i, %i\nreturn");
+    let mut layout = default_layout();
+    layout.overrides.insert((ResourceKind::Buffer, 1), Binding { set: 0, binding: 0 });
+    assert_eq!(refusal(&text, &Target::desktop(), &layout), "has buffer 0 and buffer 1 both at set 0, binding 0");
+}
+
+#[test]
+fn nesting_stops_at_the_limit_of_spirv() {
+    let open = (0..1024).map(|n| format!("selection_merge join{n}\nbranch %c, arm{n}, join{n}\narm{n}:\n"));
+    let close = (0..1024).rev().map(|n| format!("jump join{n}\njoin{n}:\n"));
+    let text = kernel("", "", &format!("%c = eq %i, 0\n{}return", open.chain(close).collect::<String>()));
+    let message = refusal(&text, &Target::desktop(), &default_layout());
+    assert_eq!(message, "needs 1024 levels of nested control flow, and the limit is 1023");
+}
+
+#[test]
+fn a_table_must_fit_in_one_instruction() {
+    let table = |size| {
+        let global = format!("global @table constant = variable size {size} align 1 init \"01\"");
+        kernel("", &global, "%x: i8 = load.element @table, %i\nreturn")
+    };
+    assert!(try_emit(&table(65_532), &Target::desktop(), &default_layout()).is_ok());
+    let message = refusal(&table(65_533), &Target::desktop(), &default_layout());
+    assert_eq!(message, "needs 65533 elements in one constant table, and the limit is 65532");
+}
