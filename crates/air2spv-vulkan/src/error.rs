@@ -50,6 +50,14 @@ impl Error {
         if found <= limit { Ok(()) } else { Err(Self::Limit { what: what.to_string(), found, limit }) }
     }
 
+    pub(crate) fn bad_request(reason: impl ToString) -> Self {
+        Self::BadRequest { reason: reason.to_string() }
+    }
+
+    pub(crate) fn unsupported(what: impl ToString) -> Self {
+        Self::Unsupported { what: what.to_string() }
+    }
+
     pub(crate) fn mismatch(shader: &Reflection, reason: impl ToString) -> Self {
         Self::Mismatch { function: shader.name.clone(), reason: reason.to_string() }
     }

@@ -10,7 +10,7 @@ use air2spv::{Dispatch, Plan, Shader, Stage};
 use ash::vk;
 
 use crate::device::{Owned, Recorder};
-use crate::program::{Module, Program, Sets, Specialization};
+use crate::program::{Module, Program, Sets, Shape};
 use crate::{Bindings, Device, Error};
 
 /// A kernel on a device. It builds a pipeline for each shape of threadgroup that it meets, and keeps it.
@@ -79,7 +79,7 @@ impl Kernel {
     fn launch(&self, dispatch: &Dispatch, bindings: &Bindings) -> Result<Launch<'_>, Error> {
         let mut sets = self.program.allocate_sets()?;
         let plan = self.plan(dispatch, bindings, &mut sets)?;
-        sets.fill(self.module(), bindings, &plan.parameter_buffer)?;
+        sets.fill(self.module(), bindings, &plan.parameter_buffer, &Default::default())?;
         Ok(Launch { kernel: self, pipeline: self.pipeline(&plan)?, sets, plan })
     }
 
@@ -92,29 +92,14 @@ impl Kernel {
     }
 
     fn build(&self, plan: &Plan) -> Result<Owned<vk::Pipeline>, Error> {
-        let (device, constants) = (self.program.device(), Specialization::new(&plan.specialization));
-        let constants = constants.info();
-        let mut stage = self.module().stage_info(&constants);
-        let mut required = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
-        if let Some(size) = plan.subgroup_size {
-            stage = stage.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
-            match device.target().subgroup_sizes() {
-                Some(sizes) if sizes == (size, size) => {}
-                Some((least, most)) if (least..=most).contains(&size) => {
-                    device.require(air2spv::Feature::SubgroupSizeControl)?;
-                    required.required_subgroup_size = size;
-                    stage = stage.push_next(&mut required);
-                }
-                _ => {
-                    let reason = format_args!("is compiled for subgroups of {size}, which the device lacks");
-                    return Err(Error::mismatch(self.module().reflection(), reason));
-                }
-            }
-        }
+        let device = self.program.device();
+        let mut shape = Shape::new(self.module(), Some(plan))?;
+        let mut constants = Default::default();
+        let stage = shape.stage_info(&mut constants);
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(*self.program.layout);
         // SAFETY: the plan is checked against the device, and the layout is made from the module's reflection.
         let built = unsafe { device.raw().create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
-        device.own(built.map(|pipelines| pipelines[0]).map_err(|(_, error)| error), "building a pipeline")
+        device.own_pipeline(built)
     }
 }
 

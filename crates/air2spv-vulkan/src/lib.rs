@@ -23,13 +23,22 @@
 mod bindings;
 mod buffer;
 mod device;
+mod draw;
 mod error;
+mod format;
 mod kernel;
 mod program;
+mod sampler;
+mod texture;
 
-pub use bindings::Bindings;
+pub use bindings::{Bindings, Heap};
 pub use buffer::Buffer;
 pub use device::{Device, DeviceOptions};
+pub use draw::{
+    Attribute, Blend, BlendFactor, BlendOperation, Cull, Draw, Renderer, Stencil, StencilOperation, Topology, Viewport,
+};
 pub(crate) use error::Call;
 pub use error::Error;
+pub use format::Format;
 pub use kernel::Kernel;
+pub use texture::{Texture, TextureInfo};

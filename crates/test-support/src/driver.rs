@@ -15,9 +15,9 @@ pub fn device() -> &'static Device {
     &DEVICE
 }
 
-/// The default options, for [`device`].
+/// The default options for [`device`], with the verifier after every pass.
 pub fn options() -> Options {
-    Options::new().target(device().target().clone())
+    Options::new().target(device().target().clone()).verify(true)
 }
 
 /// Compiles the first entry point of LLVM text or bitcode.

@@ -15,6 +15,9 @@ pub(super) struct Args {
     /// The target to compile for.
     #[arg(long, default_value = "desktop", value_parser = ["desktop", "portable"])]
     target: String,
+    /// Runs the verifier after every pass.
+    #[arg(long)]
+    verify: bool,
     /// Adds this run's refusals to the baseline.
     #[arg(long)]
     accept: bool,
@@ -22,6 +25,7 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args) -> Result<()> {
     let options = Options::new().target(if args.target == "portable" { Target::portable() } else { Target::desktop() });
+    let options = options.verify(args.verify);
     judge(&args.selection, args.accept, |entry| {
         let shader = entry.compile(&args.selection.with_constants(entry, &options)?)?;
         test_support::validate(shader.words()).map_err(|invalid| Fault::Broken(invalid.to_string()))

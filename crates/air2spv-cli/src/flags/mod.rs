@@ -24,6 +24,9 @@ pub(crate) struct CodeFlags {
     /// Keeps accesses to thread, threadgroup and constant variables inside them
     #[arg(long, help_heading = "Untrusted input")]
     pub(crate) robust: bool,
+    /// Checks the IR after every pass, and names a pass that breaks it
+    #[arg(long)]
+    verify: bool,
 }
 
 fn buffer_mode(text: &str) -> Result<BufferMode> {
@@ -33,7 +36,8 @@ fn buffer_mode(text: &str) -> Result<BufferMode> {
 
 impl CodeFlags {
     pub(crate) fn apply(&self, options: Options) -> Options {
-        let options = self.buffer_mode.into_iter().fold(options.robust(self.robust), Options::buffers);
+        let options =
+            self.buffer_mode.into_iter().fold(options.robust(self.robust).verify(self.verify), Options::buffers);
         self.constants.iter().cloned().fold(options, |options, Pair(id, value)| options.constant(id, value))
     }
 }

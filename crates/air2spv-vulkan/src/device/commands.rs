@@ -60,7 +60,7 @@ impl Device {
     /// Runs what `record` records `repeat` times, one after the other, and times each with the device's clock.
     pub(crate) fn time(&self, repeat: u32, record: impl Fn(Recorder<'_>)) -> Result<Vec<Duration>, Error> {
         if self.0.timestamp_bits == 0 {
-            return Err(Error::Unsupported { what: "timestamps".into() });
+            return Err(Error::unsupported("timestamps"));
         }
         let count = repeat.max(1).saturating_mul(2);
         let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(count);

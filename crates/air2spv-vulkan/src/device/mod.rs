@@ -57,7 +57,6 @@ struct Shared {
     family: u32,
     queue: Mutex<vk::Queue>,
     timestamp_bits: u32,
-    features: vk::PhysicalDeviceFeatures,
     properties: vk::PhysicalDeviceProperties,
     memory: vk::PhysicalDeviceMemoryProperties,
     target: Target,
@@ -71,7 +70,7 @@ impl Device {
         let physical = choose(&instance.raw, options.name.as_deref())?;
         let mut offer = Offer::of(&instance.raw, physical)?;
         offer.trim(options.robust_buffers || offer.v10.device_type == vk::PhysicalDeviceType::CPU);
-        let (target, features, properties) = (offer.target(), offer.features.v10, offer.v10);
+        let (target, properties) = (offer.target(), offer.v10);
         let (family, timestamp_bits) = queue_family(&instance.raw, physical)?;
 
         let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
@@ -85,8 +84,7 @@ impl Device {
             let queue = Mutex::new(raw.get_device_queue(family, 0));
             (raw, queue, instance.raw.get_physical_device_memory_properties(physical))
         };
-        let shared =
-            Shared { raw, physical, family, queue, timestamp_bits, features, properties, memory, target, instance };
+        let shared = Shared { raw, physical, family, queue, timestamp_bits, properties, memory, target, instance };
         Ok(Self(Arc::new(shared)))
     }
 
@@ -112,8 +110,9 @@ impl Device {
         (&self.0.instance.raw, self.0.physical)
     }
 
-    pub(crate) fn features(&self) -> &vk::PhysicalDeviceFeatures {
-        &self.0.features
+    pub(crate) fn format_properties(&self, format: vk::Format) -> vk::FormatProperties {
+        // SAFETY: the device belongs to the instance.
+        unsafe { self.0.instance.raw.get_physical_device_format_properties(self.0.physical, format) }
     }
 
     pub(crate) fn limits(&self) -> &vk::PhysicalDeviceLimits {
@@ -130,7 +129,7 @@ impl Device {
         let allowed =
             || (0..).zip(self.0.memory.memory_types_as_slice()).filter(|(i, _)| needs.memory_type_bits >> i & 1 == 1);
         let found = wishes.iter().find_map(|&wish| allowed().find(|(_, kind)| kind.property_flags.contains(wish)));
-        let (index, kind) = found.ok_or(Error::Unsupported { what: "a suitable kind of memory".into() })?;
+        let (index, kind) = found.ok_or_else(|| Error::unsupported("a suitable kind of memory"))?;
         let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(flags);
         let info = vk::MemoryAllocateInfo::default()
             .allocation_size(needs.size)
@@ -184,6 +183,6 @@ fn queue_family(instance: &ash::Instance, physical: vk::PhysicalDevice) -> Resul
     let families = unsafe { instance.get_physical_device_queue_family_properties(physical) };
     let with = |flags| (0..).zip(&families).find(|(_, family)| family.queue_flags.contains(flags));
     let found = with(vk::QueueFlags::COMPUTE | vk::QueueFlags::GRAPHICS).or_else(|| with(vk::QueueFlags::COMPUTE));
-    let (index, family) = found.ok_or(Error::Unsupported { what: "a compute queue".into() })?;
+    let (index, family) = found.ok_or_else(|| Error::unsupported("a compute queue"))?;
     Ok((index, family.timestamp_valid_bits))
 }

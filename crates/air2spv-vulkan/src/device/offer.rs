@@ -75,6 +75,7 @@ features! {
     interlock: vk::PhysicalDeviceFragmentShaderInterlockFeaturesEXT<'static> = ext::fragment_shader_interlock::NAME,
     local_read: vk::PhysicalDeviceDynamicRenderingLocalReadFeaturesKHR<'static>
         = khr::dynamic_rendering_local_read::NAME,
+    maintenance5: vk::PhysicalDeviceMaintenance5FeaturesKHR<'static> = khr::maintenance5::NAME,
     mesh: vk::PhysicalDeviceMeshShaderFeaturesEXT<'static> = ext::mesh_shader::NAME,
     portability: vk::PhysicalDevicePortabilitySubsetFeaturesKHR<'static> = khr::portability_subset::NAME,
     ray_query: vk::PhysicalDeviceRayQueryFeaturesKHR<'static> = khr::ray_query::NAME,

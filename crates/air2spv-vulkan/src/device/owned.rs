@@ -54,6 +54,14 @@ impl Device {
     pub(crate) fn own<T: Object>(&self, made: VkResult<T>, doing: &'static str) -> Result<Owned<T>, Error> {
         made.map(|object| Owned { object, device: self.clone() }).call(doing)
     }
+
+    /// Takes charge of the one pipeline that this device has just built.
+    pub(crate) fn own_pipeline<T>(
+        &self,
+        built: Result<Vec<vk::Pipeline>, (T, vk::Result)>,
+    ) -> Result<Owned<vk::Pipeline>, Error> {
+        self.own(built.map(|pipelines| pipelines[0]).map_err(|(_, error)| error), "building a pipeline")
+    }
 }
 
 impl<T: Object> Deref for Owned<T> {

@@ -42,6 +42,8 @@ impl Offer {
             (Maintenance4, has.v13.maintenance4),
             (ShaderBufferInt64Atomics, has.v12.shader_buffer_int64_atomics),
             (ShaderSharedInt64Atomics, has.v12.shader_shared_int64_atomics),
+            (ShaderBufferFloat32Atomics, has.float_atomics.shader_buffer_float32_atomics),
+            (ShaderSharedFloat32Atomics, has.float_atomics.shader_shared_float32_atomics),
             (ShaderBufferFloat32AtomicAdd, has.float_atomics.shader_buffer_float32_atomic_add),
             (ShaderSharedFloat32AtomicAdd, has.float_atomics.shader_shared_float32_atomic_add),
             (ShaderSignedZeroInfNanPreserveFloat16, self.v12.shader_signed_zero_inf_nan_preserve_float16),

@@ -1,91 +1,19 @@
 //! What kernels and draws share: the modules of a pipeline, its layout, and the descriptors that fill it.
 
 mod buffers;
+mod images;
+mod module;
 mod slots;
 
-use std::ffi::CString;
+use std::collections::BTreeMap;
 
-use air2spv::{Arguments, Reflection, Shader, Stage};
+use air2spv::{Arguments, Shader};
 use ash::vk;
 
-use self::slots::{Descriptor, Slot, Source};
+pub(crate) use self::module::{Module, Shape};
+use self::slots::{Descriptor, Source};
 use crate::device::{Owned, Recorder};
-use crate::{Bindings, Buffer, Call, Device, Error};
-
-/// One shader of a pipeline.
-pub(crate) struct Module {
-    shader: Shader,
-    raw: Owned<vk::ShaderModule>,
-    entry_point: CString,
-    stage: vk::ShaderStageFlags,
-    slots: Vec<Slot>,
-}
-
-impl Module {
-    fn new(device: &Device, shader: &Shader) -> Result<Self, Error> {
-        let reflection = shader.reflection();
-        if let Some(feature) = reflection.features.iter().find(|&&feature| !device.target().has(feature)) {
-            return Err(Error::mismatch(
-                reflection,
-                format_args!("needs the Vulkan feature {feature}, which the device lacks"),
-            ));
-        }
-        let stage = match reflection.stage {
-            Stage::Kernel => vk::ShaderStageFlags::COMPUTE,
-            Stage::Vertex => vk::ShaderStageFlags::VERTEX,
-            Stage::Fragment => vk::ShaderStageFlags::FRAGMENT,
-            Stage::Object => vk::ShaderStageFlags::TASK_EXT,
-            Stage::Mesh => vk::ShaderStageFlags::MESH_EXT,
-            _ => return Err(Error::mismatch(reflection, "is not a stage of a pipeline")),
-        };
-        let entry_point = CString::new(reflection.entry_point.as_str());
-        let entry_point =
-            entry_point.map_err(|_| Error::mismatch(reflection, "has a NUL in its entry point's name"))?;
-        let info = vk::ShaderModuleCreateInfo::default().code(shader.words());
-        // SAFETY: the compiler's modules are valid, and the device has what this one needs.
-        let raw = device.own(unsafe { device.raw().create_shader_module(&info, None) }, "loading a module")?;
-        Ok(Self { shader: shader.clone(), raw, entry_point, stage, slots: slots::of(reflection) })
-    }
-
-    pub(crate) fn reflection(&self) -> &Reflection {
-        self.shader.reflection()
-    }
-
-    pub(crate) fn stage_info<'a>(
-        &'a self,
-        constants: &'a vk::SpecializationInfo<'a>,
-    ) -> vk::PipelineShaderStageCreateInfo<'a> {
-        let info = vk::PipelineShaderStageCreateInfo::default();
-        info.stage(self.stage).module(*self.raw).name(&self.entry_point).specialization_info(constants)
-    }
-
-    pub(crate) fn push(&self, recorder: Recorder<'_>, program: &Program, bytes: &[u8]) {
-        if !bytes.is_empty() {
-            let offset = self.reflection().push_constant_range().start;
-            // SAFETY: the bytes fill this stage's range of the layout.
-            unsafe { recorder.device.cmd_push_constants(recorder.commands, *program.layout, self.stage, offset, bytes) }
-        }
-    }
-}
-
-/// The values of specialisation constants, in Vulkan's form.
-pub(crate) struct Specialization {
-    entries: Vec<vk::SpecializationMapEntry>,
-    data: Vec<u8>,
-}
-
-impl Specialization {
-    pub(crate) fn new(values: &[(u32, u32)]) -> Self {
-        let entry =
-            |(&(constant_id, _), n): (_, u32)| vk::SpecializationMapEntry { constant_id, offset: 4 * n, size: 4 };
-        let data = values.iter().flat_map(|(_, value)| value.to_ne_bytes()).collect();
-        Self { entries: values.iter().zip(0..).map(entry).collect(), data }
-    }
-
-    pub(crate) fn info(&self) -> vk::SpecializationInfo<'_> {
-        vk::SpecializationInfo::default().map_entries(&self.entries).data(&self.data)
-    }
-}
+use crate::{Bindings, Buffer, Call, Device, Error, Texture};
 
 /// The shaders of a pipeline, and its layout.
 pub(crate) struct Program {
@@ -149,7 +77,7 @@ impl Program {
 }
 
 fn set_layout(device: &Device, modules: &[Module], set: u32) -> Result<Owned<vk::DescriptorSetLayout>, Error> {
-    let mut bindings: Vec<vk::DescriptorSetLayoutBinding> = Vec::new();
+    let (mut bindings, mut flags) = (Vec::<vk::DescriptorSetLayoutBinding>::new(), Vec::new());
     for module in modules {
         for slot in module.slots.iter().filter(|slot| slot.place.set == set) {
             let binding = slot.place.binding;
@@ -160,9 +88,12 @@ fn set_layout(device: &Device, modules: &[Module], set: u32) -> Result<Owned<vk:
             }
             let entry = vk::DescriptorSetLayoutBinding::default().binding(binding).stage_flags(module.stage);
             bindings.push(entry.descriptor_type(slot.kind).descriptor_count(slot.count));
+            let is_heap = matches!(slot.source, Source::Heap(_));
+            flags.push(if is_heap { vk::DescriptorBindingFlags::PARTIALLY_BOUND } else { Default::default() });
         }
     }
-    let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+    let mut flags = vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
+    let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings).push_next(&mut flags);
     // SAFETY: the bindings are distinct.
     device.own(unsafe { device.raw().create_descriptor_set_layout(&info, None) }, "creating a set's layout")
 }
@@ -181,20 +112,37 @@ impl Sets<'_> {
     pub(crate) fn arguments(&mut self, module: &Module, bindings: &Bindings) -> Result<Arguments, Error> {
         let lengths = bindings.threadgroup_memory.iter();
         let arguments = lengths.fold(Arguments::new(), |all, (&index, &bytes)| all.threadgroup_memory(index, bytes));
+        let textures = bindings.textures.iter().filter_map(|(&index, texture)| Some((index, texture.as_ref()?.word())));
+        let arguments = textures.fold(arguments, |all, (index, word)| all.texture_state(index, word));
+        let arguments =
+            bindings.samplers.iter().fold(arguments, |all, (&index, it)| all.sampler_state(index, it.word()));
         self.buffer_arguments(module.reflection(), bindings, arguments)
     }
 
-    /// Writes every descriptor of a module.
-    pub(crate) fn fill(&mut self, module: &Module, bindings: &Bindings, parameters: &[u8]) -> Result<(), Error> {
+    /// Writes every descriptor of a module. `targets` are the colour targets, which a fragment function may read.
+    pub(crate) fn fill(
+        &mut self,
+        module: &Module,
+        bindings: &Bindings,
+        parameters: &[u8],
+        targets: &BTreeMap<u32, Texture>,
+    ) -> Result<(), Error> {
+        let (device, shader) = (self.program.device(), module.reflection());
         for slot in &module.slots {
-            let descriptor = match slot.source {
-                Source::Buffer(index) => self.buffer(module.reflection(), bindings, index)?,
+            let descriptors = match &slot.source {
+                Source::Buffer(index) => vec![Some(self.buffer(shader, bindings, *index)?)],
                 Source::Parameters => {
-                    let buffer = self.program.device().buffer(parameters)?;
-                    Descriptor::Buffer(self.keep(buffer, |buffer| buffer.descriptor(0)))
+                    vec![Some(Descriptor::Buffer(self.keep(device.buffer(parameters)?, |buffer| buffer.descriptor(0))))]
                 }
+                Source::Textures(argument, view) => self.textures(shader, bindings, argument, view)?,
+                Source::Samplers(argument, compare) => self.samplers(shader, bindings, argument, *compare)?,
+                Source::StaticSampler(state, compare) => vec![Some(self.sampler(state, *compare)?)],
+                Source::Heap(kind) => self.heap(&bindings.heap, *kind)?,
+                Source::ColorInput(index) => vec![Some(self.color_input(shader, targets, *index)?)],
             };
-            descriptor.write(self.program.device(), self.raw[slot.place.set as usize], slot, 0)?;
+            for (element, descriptor) in (0..).zip(descriptors) {
+                descriptor.map(|it| it.write(device, self.raw[slot.place.set as usize], slot, element)).transpose()?;
+            }
         }
         Ok(())
     }

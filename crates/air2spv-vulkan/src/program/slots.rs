@@ -3,47 +3,94 @@
 use std::slice;
 
 use air2spv::Reflection;
+use air2spv::graphics::{self, HeapKind, SamplerState, TextureView, ViewKind};
 use air2spv::reflection::Binding;
-use ash::vk;
+use ash::vk::{self, DescriptorType as Type};
 
 use crate::device::validated;
-use crate::{Device, Error};
+use crate::{Device, Error, Heap};
 
 /// One binding of a descriptor set.
 pub(super) struct Slot {
     pub(super) place: Binding,
-    pub(super) kind: vk::DescriptorType,
+    pub(super) kind: Type,
     pub(super) count: u32,
     pub(super) source: Source,
 }
 
-/// What goes in a [`Slot`].
-#[derive(Clone, Copy, PartialEq)]
+/// What goes in a [`Slot`]. A sampler comes with whether it compares.
 pub(super) enum Source {
     /// The buffer with this Metal index.
     Buffer(u32),
     /// The parameters that do not fit in the push constants.
     Parameters,
+    Textures(graphics::Texture, TextureView),
+    Samplers(graphics::Sampler, bool),
+    StaticSampler(SamplerState, bool),
+    Heap(HeapKind),
+    /// The colour target with this index.
+    ColorInput(u32),
 }
 
-pub(super) fn of(shader: &Reflection) -> Vec<Slot> {
-    let storage = |place, source| Slot { place, kind: vk::DescriptorType::STORAGE_BUFFER, count: 1, source };
-    let buffers =
-        shader.buffers.iter().filter_map(|buffer| Some(storage(buffer.binding?, Source::Buffer(buffer.index))));
-    let parameters = shader.parameter_buffer.iter().map(|buffer| storage(buffer.binding, Source::Parameters));
-    let mut slots: Vec<_> = buffers.chain(parameters).collect();
+pub(super) fn of(shader: &Reflection) -> Result<Vec<Slot>, Error> {
+    let (mut slots, graphics) = (Vec::new(), &shader.graphics);
+    let mut add = |place, kind, count, source| slots.push(Slot { place, kind, count, source });
+    for (index, place) in shader.buffers.iter().filter_map(|buffer| Some((buffer.index, buffer.binding?))) {
+        add(place, Type::STORAGE_BUFFER, 1, Source::Buffer(index));
+    }
+    if let Some(buffer) = &shader.parameter_buffer {
+        add(buffer.binding, Type::STORAGE_BUFFER, 1, Source::Parameters);
+    }
+    for (texture, view) in graphics.textures.iter().flat_map(|it| it.views.iter().map(move |view| (it, view))) {
+        let count = texture.count.saturating_mul(view.kind.descriptors());
+        add(view.binding, view_type(view.kind)?, count, Source::Textures(texture.clone(), view.clone()));
+    }
+    for (sampler, usage) in graphics.samplers.iter().flat_map(|it| it.uses.iter().map(move |usage| (it, usage))) {
+        add(usage.binding, Type::SAMPLER, sampler.count, Source::Samplers(sampler.clone(), usage.compare));
+    }
+    for (state, usage) in graphics.static_samplers.iter().flat_map(|it| it.uses.iter().map(|usage| (it.state, usage))) {
+        add(usage.binding, Type::SAMPLER, 1, Source::StaticSampler(state, usage.compare));
+    }
+    for heap in &graphics.heaps {
+        let (kind, each) = match heap.holds {
+            HeapKind::Textures(view) => (view_type(view)?, view.descriptors()),
+            _ => (Type::SAMPLER, 1),
+        };
+        add(heap.binding, kind, (Heap::CAPACITY + 1) * each, Source::Heap(heap.holds));
+    }
+    for input in &graphics.color_inputs {
+        add(input.binding, Type::INPUT_ATTACHMENT, 1, Source::ColorInput(input.index));
+    }
     // Several arguments may name one index.
     slots.sort_by_key(|slot| slot.place);
-    slots.dedup_by_key(|slot| (slot.place, slot.source));
-    slots
+    slots.dedup_by_key(|slot| (slot.place, slot.kind, slot.count));
+    Ok(slots)
+}
+
+fn view_type(kind: ViewKind) -> Result<Type, Error> {
+    match kind {
+        ViewKind::Sampled | ViewKind::Faces => Ok(Type::SAMPLED_IMAGE),
+        ViewKind::Storage | ViewKind::Levels => Ok(Type::STORAGE_IMAGE),
+        ViewKind::UniformTexels => Ok(Type::UNIFORM_TEXEL_BUFFER),
+        ViewKind::StorageTexels => Ok(Type::STORAGE_TEXEL_BUFFER),
+        _ => Err(Error::unsupported(format_args!("views of kind {kind:?}"))),
+    }
 }
 
 /// What one element of a [`Slot`] holds.
+#[derive(Clone, Copy)]
 pub(super) enum Descriptor {
     Buffer(vk::DescriptorBufferInfo),
+    Image(vk::DescriptorImageInfo),
+    Texels(vk::BufferView),
 }
 
 impl Descriptor {
+    /// Every image is always in the general layout.
+    pub(super) fn image(view: vk::ImageView) -> Self {
+        Self::Image(vk::DescriptorImageInfo::default().image_view(view).image_layout(vk::ImageLayout::GENERAL))
+    }
+
     pub(super) fn write(
         &self,
         device: &Device,
@@ -55,6 +102,8 @@ impl Descriptor {
         let write = write.dst_array_element(element).descriptor_type(slot.kind);
         let write = match self {
             Self::Buffer(info) => write.buffer_info(slice::from_ref(info)),
+            Self::Image(info) => write.image_info(slice::from_ref(info)),
+            Self::Texels(view) => write.texel_buffer_view(slice::from_ref(view)),
         };
         // SAFETY: the set is not in use, and has this slot.
         unsafe { device.raw().update_descriptor_sets(&[write], &[]) };

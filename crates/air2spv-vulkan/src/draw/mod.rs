@@ -1,0 +1,178 @@
+//! Draws as Metal does.
+
+mod pipeline;
+mod request;
+mod state;
+mod targets;
+mod vertex_input;
+
+use std::fmt;
+
+use air2spv::{Dispatch, Plan, Reflection, Shader, Stage, printable};
+use ash::{ext, vk};
+
+pub use self::request::Draw;
+use self::request::Work;
+pub use self::state::{
+    Attribute, Blend, BlendFactor, BlendOperation, Cull, Stencil, StencilOperation, Topology, Viewport,
+};
+use self::targets::Targets;
+use self::vertex_input::VertexInput;
+use crate::device::{Owned, Recorder};
+use crate::program::{Module, Program, Sets, Shape};
+use crate::{Bindings, Device, Error};
+
+/// The shaders that draw together, on a device. Each draw builds a pipeline for its own state.
+pub struct Renderer {
+    program: Program,
+}
+
+impl Device {
+    /// Loads a vertex function, or a mesh function after an optional object function; and then an optional fragment
+    /// function, [linked](air2spv::graphics) to it.
+    pub fn renderer(&self, shaders: &[&Shader]) -> Result<Renderer, Error> {
+        use Stage::{Fragment, Mesh, Object, Vertex};
+        let stages: Vec<_> = shaders.iter().map(|shader| shader.reflection().stage).collect();
+        if !matches!(stages.strip_suffix(&[Fragment]).unwrap_or(&stages), [Vertex] | [Mesh] | [Object, Mesh]) {
+            return Err(Error::bad_request(format_args!("the stages {stages:?} do not make a pipeline")));
+        }
+        shaders.windows(2).try_for_each(|pair| check_link(pair[0].reflection(), pair[1].reflection()))?;
+        Ok(Renderer { program: Program::new(self, shaders)? })
+    }
+}
+
+fn check_link(producer: &Reflection, consumer: &Reflection) -> Result<(), Error> {
+    let outputs = &producer.graphics.outputs;
+    let mut inputs = consumer.graphics.inputs.iter();
+    match inputs.find(|input| !outputs.iter().any(|it| (&it.link, it.location) == (&input.link, input.location))) {
+        None => Ok(()),
+        Some(input) => {
+            let (link, location, producer) = (printable(&input.link), input.location, printable(&producer.name));
+            Err(Error::mismatch(
+                consumer,
+                format_args!("reads `{link}` at location {location}, and `{producer}` does not write it there"),
+            ))
+        }
+    }
+}
+
+/// What one stage is told for a draw.
+struct Parameters {
+    plan: Option<Plan>,
+    push_constants: Vec<u8>,
+    buffer: Vec<u8>,
+}
+
+/// A draw whose pipeline is built.
+struct Prepared<'a> {
+    pipeline: Owned<vk::Pipeline>,
+    input: VertexInput,
+    targets: Targets<'a>,
+    sets: Sets<'a>,
+    parameters: Vec<Parameters>,
+}
+
+impl Renderer {
+    /// Draws, and waits for it.
+    pub fn draw(&self, draw: &Draw) -> Result<(), Error> {
+        let Prepared { pipeline, input, targets, mut sets, parameters } = self.build(draw)?;
+        for (module, parameters) in self.program.modules.iter().zip(&parameters) {
+            sets.fill(module, &bindings(draw, module), &parameters.buffer, &draw.colors)?;
+        }
+        let (colors, [depth, stencil]) = targets.attachments(&mut sets)?;
+        let rendering = vk::RenderingInfo::default()
+            .render_area(targets.area)
+            .layer_count(targets.layers)
+            .view_mask(targets.view_mask);
+        let rendering = rendering.color_attachments(&colors).depth_attachment(&depth).stencil_attachment(&stencil);
+
+        // SAFETY: the pipeline was built for these targets and buffers, and all outlive the submission.
+        self.program.device().submit(|recorder @ Recorder { device, commands }| unsafe {
+            device.cmd_begin_rendering(commands, &rendering);
+            device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::GRAPHICS, *pipeline);
+            sets.bind(recorder, vk::PipelineBindPoint::GRAPHICS);
+            for (module, parameters) in self.program.modules.iter().zip(&parameters) {
+                module.push(recorder, &self.program, &parameters.push_constants);
+            }
+            if !input.buffers.is_empty() {
+                device.cmd_bind_vertex_buffers(commands, 0, &input.buffers, &input.offsets);
+            }
+            self.record_work(recorder, draw);
+            device.cmd_end_rendering(commands);
+        })
+    }
+
+    /// Checks a draw's attributes and targets and builds its pipeline, without drawing. No texture need be bound.
+    pub fn prepare(&self, draw: &Draw) -> Result<(), Error> {
+        self.build(draw).map(drop)
+    }
+
+    fn build<'a>(&'a self, draw: &'a Draw) -> Result<Prepared<'a>, Error> {
+        let (device, modules) = (self.program.device(), &self.program.modules);
+        let shaders: Vec<_> = modules.iter().map(Module::reflection).collect();
+        if (shaders[0].stage == Stage::Vertex) == matches!(draw.work, Work::Threadgroups { .. }) {
+            let unit = if shaders[0].stage == Stage::Vertex { "vertices" } else { "threadgroups" };
+            return Err(Error::mismatch(
+                shaders[0],
+                format_args!("is a {} function, so it draws {unit}", shaders[0].stage),
+            ));
+        }
+        let (input, targets) = (VertexInput::new(device, shaders[0], draw)?, Targets::new(device, draw, &shaders)?);
+        let mut sets = self.program.allocate_sets()?;
+        let parameters =
+            modules.iter().map(|module| self.parameters(module, draw, &mut sets)).collect::<Result<Vec<_>, _>>()?;
+        let shapes = modules.iter().zip(&parameters).map(|(module, it)| Shape::new(module, it.plan.as_ref()));
+        let pipeline =
+            pipeline::build(&self.program, &mut shapes.collect::<Result<Vec<_>, _>>()?, draw, &input, &targets)?;
+        Ok(Prepared { pipeline, input, targets, sets, parameters })
+    }
+
+    fn parameters(&self, module: &Module, draw: &Draw, sets: &mut Sets<'_>) -> Result<Parameters, Error> {
+        let (shader, arguments) = (module.reflection(), sets.arguments(module, &bindings(draw, module))?);
+        let dispatch = match (shader.stage, &draw.work) {
+            (Stage::Object, &Work::Threadgroups { count, object_size, .. }) => {
+                Dispatch::threadgroups(count, object_size)
+            }
+            (Stage::Mesh, &Work::Threadgroups { count, mesh_size, .. }) => Dispatch::threadgroups(count, mesh_size),
+            _ => {
+                let (push_constants, buffer) = (arguments.push_constants(shader), arguments.parameter_buffer(shader));
+                return Ok(Parameters { plan: None, push_constants, buffer });
+            }
+        };
+        let plan = dispatch.arguments(arguments).plan(shader, self.program.device().target())?;
+        let push_constants = plan.steps.first().map(|step| step.push_constants.clone()).unwrap_or_default();
+        Ok(Parameters { push_constants, buffer: plan.parameter_buffer.clone(), plan: Some(plan) })
+    }
+
+    /// # Safety
+    /// The pipeline of `draw`, and all that it uses, is bound.
+    unsafe fn record_work(&self, Recorder { device, commands }: Recorder<'_>, draw: &Draw) {
+        let (instances, base_instance) = (draw.instances.len() as u32, draw.instances.start);
+        // SAFETY: the caller's promise.
+        unsafe {
+            match &draw.work {
+                Work::Vertices { vertices, .. } => {
+                    device.cmd_draw(commands, vertices.len() as u32, instances, vertices.start, base_instance);
+                }
+                Work::Indexed { indices, count, base_vertex, .. } => {
+                    device.cmd_bind_index_buffer(commands, indices.raw(), 0, vk::IndexType::UINT32);
+                    device.cmd_draw_indexed(commands, *count, instances, 0, *base_vertex, base_instance);
+                }
+                &Work::Threadgroups { count: [x, y, z], .. } => {
+                    ext::mesh_shader::Device::new(self.program.device().instance().0, device)
+                        .cmd_draw_mesh_tasks(commands, x, y, z);
+                }
+            }
+        }
+    }
+}
+
+fn bindings(draw: &Draw, module: &Module) -> Bindings {
+    draw.bindings.get(&module.reflection().stage).cloned().unwrap_or_default()
+}
+
+impl fmt::Debug for Renderer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.program.modules.iter().map(|module| &module.reflection().name)).finish()
+    }
+}

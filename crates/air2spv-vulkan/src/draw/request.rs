@@ -1,0 +1,134 @@
+//! The description of a draw.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use air2spv::Stage;
+use air2spv::graphics::Comparison;
+
+use super::{Attribute, Blend, Cull, Stencil, Topology, Viewport};
+use crate::{Bindings, Buffer, Texture};
+
+/// One draw, with all its state. It adds to what its targets hold.
+///
+/// The defaults are Metal's: one instance, the whole target, no blending, no tests, no culling, and clockwise fronts.
+#[derive(Clone, Debug)]
+pub struct Draw {
+    pub(super) work: Work,
+    pub(super) instances: Range<u32>,
+    pub(super) attributes: BTreeMap<u32, Attribute>,
+    pub(super) bindings: BTreeMap<Stage, Bindings>,
+    pub(super) colors: BTreeMap<u32, Texture>,
+    pub(super) blends: BTreeMap<u32, Blend>,
+    pub(super) depth_stencil: Option<Texture>,
+    pub(super) depth_test: Option<(Comparison, bool)>,
+    pub(super) stencil_test: Option<Stencil>,
+    pub(super) viewports: Vec<Viewport>,
+    pub(super) cull: Cull,
+    pub(super) counter_clockwise: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Work {
+    Vertices { topology: Topology, vertices: Range<u32> },
+    Indexed { topology: Topology, indices: Buffer, count: u32, base_vertex: i32 },
+    Threadgroups { count: [u32; 3], object_size: [u32; 3], mesh_size: [u32; 3] },
+}
+
+impl Draw {
+    /// `drawPrimitives`.
+    pub fn vertices(topology: Topology, vertices: Range<u32>) -> Self {
+        Self::of(Work::Vertices { topology, vertices })
+    }
+
+    /// `drawIndexedPrimitives`, with all the 32-bit indices in a buffer. The highest index restarts a strip.
+    pub fn indexed(topology: Topology, indices: &Buffer, base_vertex: i32) -> Self {
+        let count = u32::try_from(indices.len() / 4).unwrap_or(u32::MAX);
+        Self::of(Work::Indexed { topology, indices: indices.clone(), count, base_vertex })
+    }
+
+    /// `drawMeshThreadgroups`: `count` threadgroups of the object function, or without one of the mesh function.
+    pub fn threadgroups(count: [u32; 3], object_size: [u32; 3], mesh_size: [u32; 3]) -> Self {
+        Self::of(Work::Threadgroups { count, object_size, mesh_size })
+    }
+
+    fn of(work: Work) -> Self {
+        let (attributes, bindings, colors, blends, depth_stencil, depth_test, stencil_test, viewports) =
+            Default::default();
+        let (instances, cull, counter_clockwise) = (0..1, Cull::None, false);
+        Self {
+            work,
+            instances,
+            attributes,
+            bindings,
+            colors,
+            blends,
+            depth_stencil,
+            depth_test,
+            stencil_test,
+            viewports,
+            cull,
+            counter_clockwise,
+        }
+    }
+
+    /// Draws these instances.
+    pub fn instances(self, instances: Range<u32>) -> Self {
+        Self { instances, ..self }
+    }
+
+    /// Says where an attribute is. One that the vertex function does not read needs no description.
+    pub fn attribute(mut self, index: u32, attribute: Attribute) -> Self {
+        self.attributes.insert(index, attribute);
+        self
+    }
+
+    /// Binds the resources of a stage.
+    pub fn bind(mut self, stage: Stage, bindings: Bindings) -> Self {
+        self.bindings.insert(stage, bindings);
+        self
+    }
+
+    /// Sets a colour target. All its layers are drawn to.
+    pub fn color(mut self, index: u32, target: &Texture) -> Self {
+        self.colors.insert(index, target.clone());
+        self
+    }
+
+    /// Blends into a colour target.
+    pub fn blend(mut self, index: u32, blend: Blend) -> Self {
+        self.blends.insert(index, blend);
+        self
+    }
+
+    /// Sets the target of depths, stencil values or both.
+    pub fn depth_stencil(self, target: &Texture) -> Self {
+        Self { depth_stencil: Some(target.clone()), ..self }
+    }
+
+    /// Compares each fragment's depth with the stored one, and says whether one that passes is stored.
+    pub fn depth_test(self, comparison: Comparison, write: bool) -> Self {
+        Self { depth_test: Some((comparison, write)), ..self }
+    }
+
+    /// Sets the stencil test.
+    pub fn stencil_test(self, test: Stencil) -> Self {
+        Self { stencil_test: Some(test), ..self }
+    }
+
+    /// Adds a viewport, at the next index.
+    pub fn viewport(mut self, viewport: Viewport) -> Self {
+        self.viewports.push(viewport);
+        self
+    }
+
+    /// Drops the triangles that face one way.
+    pub fn cull(self, cull: Cull) -> Self {
+        Self { cull, ..self }
+    }
+
+    /// Makes counter-clockwise triangles the front ones.
+    pub fn counter_clockwise(self) -> Self {
+        Self { counter_clockwise: true, ..self }
+    }
+}
