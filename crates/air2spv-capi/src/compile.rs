@@ -1,0 +1,96 @@
+//! Compilers and shaders.
+
+use std::ffi::{CString, c_char};
+use std::mem::MaybeUninit;
+use std::sync::OnceLock;
+
+use crate::error::{guard, produce};
+use crate::library::entry;
+use crate::{Error, Library, Options, c_string};
+
+/// A compiler that keeps its work between requests.
+pub struct Compiler {
+    inner: air2spv::Compiler,
+}
+
+/// A SPIR-V module and its reflection.
+pub struct Shader {
+    pub(crate) inner: air2spv::Shader,
+    json: OnceLock<CString>,
+}
+
+/// A hash of a function's module and name, the options, and the compiler's version.
+#[repr(C)]
+pub struct CacheKey {
+    /// The hash.
+    pub bytes: [u8; 32],
+}
+
+/// A compiler that keeps up to about `memory` bytes between requests.
+#[unsafe(no_mangle)]
+pub extern "C" fn air2spv_compiler_new(memory: usize) -> Box<Compiler> {
+    Box::new(Compiler { inner: air2spv::Compiler::with_memory(memory) })
+}
+
+/// Frees a compiler. Shaders that came from it stay.
+#[unsafe(no_mangle)]
+pub extern "C" fn air2spv_compiler_free(compiler: Option<Box<Compiler>>) {
+    drop(compiler);
+}
+
+/// Compiles an entry point. Without a `compiler` nothing is kept, and without `options` the defaults hold.
+#[unsafe(no_mangle)]
+pub extern "C" fn air2spv_compile(
+    compiler: Option<&Compiler>,
+    library: Option<&Library>,
+    index: usize,
+    options: Option<&Options>,
+    result: Option<&mut MaybeUninit<*mut Shader>>,
+) -> Option<Box<Error>> {
+    produce(result, || {
+        let (entry, options) = (entry(library, index)?, Options::for_request(options));
+        let inner =
+            compiler.map_or_else(|| entry.compile(&options), |compiler| compiler.inner.compile(entry, &options))?;
+        Ok(Shader { inner, json: OnceLock::new() })
+    })
+}
+
+/// Works out the key under which to keep what `air2spv_compile` gives.
+#[unsafe(no_mangle)]
+pub extern "C" fn air2spv_cache_key(
+    library: Option<&Library>,
+    index: usize,
+    options: Option<&Options>,
+    key: Option<&mut MaybeUninit<CacheKey>>,
+) -> Option<Box<Error>> {
+    guard(|| {
+        let bytes = *entry(library, index)?.cache_key(&Options::for_request(options)).as_bytes();
+        key.ok_or_else(|| Error::null("key"))?.write(CacheKey { bytes });
+        Ok(())
+    })
+}
+
+/// The module. It belongs to the shader.
+#[unsafe(no_mangle)]
+pub extern "C" fn air2spv_shader_words(shader: Option<&Shader>) -> *const u32 {
+    shader.map_or(std::ptr::null(), |shader| shader.inner.words().as_ptr())
+}
+
+/// How many words the module has.
+#[unsafe(no_mangle)]
+pub extern "C" fn air2spv_shader_word_count(shader: Option<&Shader>) -> usize {
+    shader.map_or(0, |shader| shader.inner.words().len())
+}
+
+/// The reflection, as JSON. It belongs to the shader.
+#[unsafe(no_mangle)]
+pub extern "C" fn air2spv_shader_reflection(shader: Option<&Shader>) -> *const c_char {
+    let json = shader.map(|shader| shader.json.get_or_init(|| c_string(&shader.inner.reflection().to_json())));
+    json.map_or(std::ptr::null(), |json| json.as_ptr())
+}
+
+/// Frees a shader.
+#[unsafe(no_mangle)]
+pub extern "C" fn air2spv_shader_free(shader: Option<Box<Shader>>) {
+    drop(shader);
+}

@@ -1,0 +1,76 @@
+// Calls what the example does not, rightly and wrongly. Its argument is a kernel with one buffer.
+
+#include <air2spv.h>
+#include <assert.h>
+#include <string.h>
+
+static Air2spvErrorCode code(Air2spvError *error) {
+    Air2spvErrorCode found = air2spv_error_code(error);
+    assert((found == AIR2SPV_ERROR_CODE_NONE) == (air2spv_error_message(error)[0] == 0));
+    air2spv_error_free(error);
+    return found;
+}
+
+#define OK(call) assert(code(call) == AIR2SPV_ERROR_CODE_NONE)
+#define FAILS(call, kind) assert(code(call) == AIR2SPV_ERROR_CODE_##kind)
+
+static void misuse(const Air2spvLibrary *library) {
+    Air2spvLibrary *none = (Air2spvLibrary *)1;
+    Air2spvShader *shader;
+    Air2spvOptions *options = air2spv_options_new_metal2vulkan();
+    FAILS(air2spv_library_open((const uint8_t *)"junk", 4, &none), BAD_INPUT);
+    assert(none == NULL && air2spv_library_count(none) == 0 && air2spv_library_name(library, 1) == NULL);
+    FAILS(air2spv_library_open(NULL, 4, &none), BAD_REQUEST);
+    FAILS(air2spv_compile(NULL, library, 1, NULL, &shader), BAD_REQUEST);
+    FAILS(air2spv_compile(NULL, library, 0, NULL, NULL), BAD_REQUEST);
+    FAILS(air2spv_options_robust(NULL, true), BAD_REQUEST);
+    FAILS(air2spv_options_target(options, "{}"), BAD_REQUEST);
+    FAILS(air2spv_options_constant(options, "0", "maybe"), BAD_REQUEST);
+    FAILS(air2spv_options_constant(options, "\xff", "1"), BAD_REQUEST);
+    FAILS(air2spv_options_base(options, AIR2SPV_STAGE_OTHER, 0, 0), BAD_REQUEST);
+    OK(air2spv_options_timeout(options, 0));
+    FAILS(air2spv_compile(NULL, library, 0, options, &shader), DEADLINE);
+    air2spv_options_cancel(options);
+    FAILS(air2spv_compile(NULL, library, 0, options, &shader), CANCELLED);
+    air2spv_options_free(options);
+    air2spv_shader_free(NULL);
+}
+
+static void choices(const Air2spvLibrary *library) {
+    Air2spvOptions *options = air2spv_options_new();
+    OK(air2spv_options_buffers(options, AIR2SPV_BUFFER_MODE_DESCRIPTOR_AND_OFFSET, 4));
+    OK(air2spv_options_threadgroup_size(options, 32, 1, 1));
+    OK(air2spv_options_grids(options, true, true));
+    OK(air2spv_options_stage(options, AIR2SPV_STAGE_KERNEL, 0, 16, 8));
+    OK(air2spv_options_bind(options, AIR2SPV_STAGE_KERNEL, AIR2SPV_RESOURCE_KIND_BUFFER, 0, 3, 77));
+    Air2spvCacheKey chosen, plain;
+    OK(air2spv_cache_key(library, 0, options, &chosen));
+    OK(air2spv_cache_key(library, 0, NULL, &plain));
+    assert(memcmp(&chosen, &plain, sizeof plain) != 0);
+
+    Air2spvShader *shader;
+    OK(air2spv_compile(NULL, library, 0, options, &shader));
+    assert(strstr(air2spv_shader_reflection(shader), "\"binding\": 77"));
+    Air2spvArgument offset = {AIR2SPV_ARGUMENT_KIND_BUFFER_OFFSET, 0, 12};
+    Air2spvDispatch dispatch = {{5, 1, 1}, {32, 1, 1}, true, &offset, 1};
+    Air2spvPlan *plan;
+    OK(air2spv_plan(shader, options, &dispatch, &plan));
+    assert(plan->push_constant_offset == 16 && plan->push_constant_size == 4 && plan->parameter_size == 0);
+    assert(plan->step_count == 1 && plan->steps->group_count[0] == 5 && plan->steps->push_constants[0] == 12);
+    air2spv_plan_free(plan);
+    dispatch.counts_threadgroups = false;
+    FAILS(air2spv_plan(shader, options, &dispatch, &plan), BAD_REQUEST);
+    air2spv_shader_free(shader);
+    air2spv_options_free(options);
+}
+
+int main(int argc, char **argv) {
+    assert(argc == 3 && strcmp(air2spv_version(), argv[2]) == 0);
+    Air2spvLibrary *library;
+    OK(air2spv_library_open((const uint8_t *)argv[1], strlen(argv[1]), &library));
+    assert(air2spv_library_count(library) == 1 && strcmp(air2spv_library_name(library, 0), "test") == 0);
+    misuse(library);
+    choices(library);
+    air2spv_library_free(library);
+    return 0;
+}
