@@ -5,14 +5,20 @@ mod shapes;
 
 use air_lower_passes::{Context, Options, Phase, Refusal};
 use tir::Module;
+use tir::interp::{Run, Undefined};
 use tir::target::Target;
 
-/// Structures a module, which the verifier must accept before and after.
+/// What a simdgroup leaves in buffer 0. The interpreter verifies the module first.
+fn results(module: &Module) -> Vec<u32> {
+    let run = Run::threads([32, 1, 1], [32, 1, 1]).buffer(0, &[0u32; 64]).undefined(Undefined::Junk(1));
+    run.run(module).unwrap_or_else(|trap| panic!("{trap}\n{module}")).buffer(0)
+}
+
+/// Structures a module, and checks that it computes what it did.
 fn structured(module: &Module) -> Result<Module, Refusal> {
-    tir::verify::verify(module).unwrap_or_else(|error| panic!("{error}\n{module}"));
     let mut after = module.clone();
     Phase::Structure.run(&mut after, &Context::new(&[], &Options::new(Target::desktop())))?;
-    tir::verify::verify(&after).unwrap_or_else(|error| panic!("{error}\n{module}\n{after}"));
+    assert_eq!(results(&after), results(module), "{module}\n{after}");
     Ok(after)
 }
 

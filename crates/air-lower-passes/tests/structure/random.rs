@@ -1,5 +1,6 @@
 //! Random graphs, in which every block mixes values from the blocks before it.
 
+use tir::analysis::{Cfg, Dominators};
 use tir::{
     Binary, Block, Builder, Compare, Edge, Exit, Function, GroupOp, Module, Op, Reduction, Simd, Span, Type, Value,
     Width,
@@ -102,7 +103,25 @@ fn program(seed: u64, sums: bool) -> Module {
 
 #[test]
 fn threads_compute_the_same_on_any_graph() {
-    for seed in 0..1500 {
+    for seed in 0..600 {
         structured(&program(seed, false)).unwrap();
+    }
+}
+
+/// Whether every retreating edge leads to a block that dominates its source.
+fn is_reducible(function: &Function) -> bool {
+    let cfg = Cfg::new(function);
+    let dominators = Dominators::new(function, &cfg);
+    cfg.order().iter().all(|&from| {
+        let mut targets = function[from].exit.edges().iter().map(|edge| edge.target);
+        targets.all(|to| cfg.position(to) > cfg.position(from) || dominators.dominates(to, from))
+    })
+}
+
+#[test]
+fn lanes_meet_in_the_same_places_on_any_reducible_graph() {
+    let programs = (0..).map(|seed| program(seed, true));
+    for module in programs.filter(|module| is_reducible(&module.functions[module.entry])).take(400) {
+        structured(&module).unwrap();
     }
 }

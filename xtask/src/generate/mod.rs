@@ -1,0 +1,92 @@
+//! Compiles random programs, and checks that every pass and the driver keep their results.
+
+mod check;
+mod graph;
+mod program;
+mod reduce;
+mod write;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+
+use air2spv_vulkan::{Device, DeviceOptions};
+use anyhow::{Result, ensure};
+use indicatif::ProgressBar;
+use rayon::prelude::*;
+
+use self::check::{Finding, check};
+use self::program::Program;
+
+/// Which programs, and where they run.
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// How many programs.
+    #[arg(long, default_value_t = 200)]
+    count: u64,
+    /// The number of the first. Each number always gives the same program.
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// Runs them in the interpreter only.
+    #[arg(long)]
+    no_driver: bool,
+    /// Loads the validation layer, which also validates each module.
+    #[arg(long)]
+    validate: bool,
+    /// Prints the programs, and does not run them.
+    #[arg(long)]
+    print: bool,
+    /// Where to write a reduced program for each kind of fault.
+    #[arg(long, default_value = "target/generated")]
+    out: PathBuf,
+}
+
+pub(crate) fn run(args: &Args) -> Result<()> {
+    let seeds = args.seed..args.seed.saturating_add(args.count);
+    if args.print {
+        seeds.for_each(|seed| println!("{}", describe(&Program::random(seed))));
+        return Ok(());
+    }
+    let device =
+        (!args.no_driver).then(|| Device::open(&DeviceOptions::default().validation(args.validate))).transpose()?;
+    let progress = ProgressBar::new(args.count);
+    let fault = |seed| Some((check(&Program::random(seed), device.as_ref()).err()?.kind(), seed));
+    let faults: Vec<_> = seeds.into_par_iter().map(fault).inspect(|_| progress.inc(1)).flatten().collect();
+    progress.finish_and_clear();
+    let place = device.as_ref().map_or(String::new(), |device| format!(" and on {}", device.name()));
+    println!("{} of {} programs agree after every pass{place}", args.count - faults.len() as u64, args.count);
+
+    let mut kinds = BTreeMap::<_, Vec<_>>::new();
+    faults.into_iter().for_each(|(kind, seed)| kinds.entry(kind).or_default().push(seed));
+    kinds.iter().try_for_each(|(kind, seeds)| report(args, device.as_ref(), kind, seeds))?;
+    ensure!(kinds.is_empty(), "some programs do not agree");
+    Ok(())
+}
+
+/// Reduces the first program that has a kind of fault, and writes it out.
+fn report(args: &Args, device: Option<&Device>, kind: &str, seeds: &[u64]) -> Result<()> {
+    let finding = |program: &Program| check(program, device.filter(|_| kind.starts_with("driver"))).err();
+    let reduced =
+        reduce::reduce(Program::random(seeds[0]), |program| finding(program).is_some_and(|it| it.kind() == kind));
+    let summary = finding(&reduced).map_or(kind.into(), |Finding { step, message }| format!("{step}: {message}"));
+    let path = args.out.join(format!("{}.ll", seeds[0]));
+    fs::create_dir_all(&args.out)?;
+    fs::write(&path, format!("; {}\n{}", summary.replace('\n', "\n; "), describe(&reduced)))?;
+    println!(
+        "{:5} {}\n      seeds {:?}, reduced in {}",
+        seeds.len(),
+        summary.replace('\n', " "),
+        &seeds[..seeds.len().min(8)],
+        path.display()
+    );
+    Ok(())
+}
+
+/// A program's text, below a comment on how it is run.
+fn describe(program: &Program) -> String {
+    let Program { grid, threadgroup, buffers, robust, promises, .. } = program;
+    format!(
+        "; threads {grid:?}, threadgroup {threadgroup:?}, buffers {buffers}, robust {robust}, promises {promises}\n{}",
+        write::module(program)
+    )
+}

@@ -1,0 +1,122 @@
+//! Blocks, their phis and their exits.
+
+use std::collections::BTreeSet;
+
+use fastrand::Rng;
+
+use super::{Variable, Variables, Writer};
+use crate::generate::graph::{self, Block};
+use crate::generate::program::Company;
+
+/// Writes what ends a function. It is told whether this is the return without a result.
+pub(super) type Ending<'a> = &'a dyn Fn(&mut Writer, bool);
+
+/// A block that has been written, but for its phis.
+struct Written {
+    label: usize,
+    has_phis: bool,
+    text: String,
+    variables: Variables,
+}
+
+impl Writer<'_> {
+    /// Appends the blocks of a function to its entry block, which is named `entry`.
+    pub(super) fn blocks(&mut self, blocks: &[Block], ending: Ending) {
+        effect!(self, "br label %b0");
+        let (text, start, temporaries) = (std::mem::take(&mut self.text), self.variables.clone(), self.temporaries);
+        let reachable = graph::reachable(blocks);
+        let sources = |to: usize| {
+            let edges =
+                blocks.iter().enumerate().flat_map(|(from, block)| block.targets.iter().map(move |&to| (from, to)));
+            edges.filter(|&(from, target)| target == to && reachable[from]).map(|(from, _)| from).collect::<Vec<_>>()
+        };
+        // The first round finds the variables that are assigned, and only those get phis in the second.
+        let (mut assigned, mut written) = (BTreeSet::new(), Vec::<Written>::new());
+        for _ in 0..2 {
+            let phis = assigned.clone();
+            (self.temporaries, written) = (temporaries, Vec::new());
+            for label in (0..blocks.len() + 2).filter(|&label| reachable[label]) {
+                let only_source = written.iter().find(|block| sources(label) == [block.label]);
+                let has_phis = only_source.is_none();
+                self.variables = only_source.map_or(&start, |block| &block.variables).clone();
+                self.variables
+                    .extend(phis.iter().filter(|_| has_phis).map(|&variable| (variable, phi_name(label, variable))));
+                let before = self.variables.clone();
+                match blocks.get(label) {
+                    Some(block) => self.block(block),
+                    None => ending(self, label > blocks.len()),
+                }
+                assigned
+                    .extend(before.iter().filter(|&(variable, old)| self.variables[variable] != *old).map(|it| *it.0));
+                written.push(Written {
+                    label,
+                    has_phis,
+                    text: std::mem::take(&mut self.text),
+                    variables: self.variables.clone(),
+                });
+            }
+        }
+
+        self.text = text;
+        for block in &written {
+            self.text += &format!("b{}:\n", block.label);
+            for &variable in assigned.iter().filter(|_| block.has_phis) {
+                let edges =
+                    sources(block.label).into_iter().filter_map(|from| written.iter().find(|it| it.label == from));
+                let edges = edges.map(|from| format!("[ {}, %b{} ]", from.variables[&variable], from.label));
+                let edges: Vec<_> =
+                    edges.chain((block.label == 0).then(|| format!("[ {}, %entry ]", start[&variable]))).collect();
+                effect!(self, "{} = phi {} {}", phi_name(block.label, variable), variable.ty(), edges.join(", "));
+            }
+            self.text += &block.text;
+        }
+    }
+
+    fn block(&mut self, block: &Block) {
+        block.statements.iter().for_each(|&statement| self.statement(statement));
+        self.rng = Rng::with_seed(block.seed);
+        let [first, others @ ..] = &block.targets[..] else { return };
+        if others.is_empty() {
+            return effect!(self, "br label %b{first}");
+        }
+        // A thread with fuel tends to go on, so that loops go round.
+        let mut choice = self.choice(block.targets.len() as u32 + u32::from(block.burns && others.len() == 1));
+        if block.burns {
+            let fuel = value!(self, "sub i32 {}, 1", self.get(Variable::Fuel));
+            let has_fuel = value!(self, "icmp sgt i32 {fuel}, 0");
+            choice = value!(self, "select i1 {has_fuel}, i32 {choice}, i32 0");
+            self.set(Variable::Fuel, fuel);
+        }
+        if let [second] = others {
+            let (comparison, then, otherwise) = self.pick(&[("eq", first, second), ("ne", second, first)]);
+            let holds = value!(self, "icmp {comparison} i32 {choice}, 0");
+            return effect!(self, "br i1 {holds}, label %b{then}, label %b{otherwise}");
+        }
+        let cases: String = others.iter().zip(1..).map(|(to, case)| format!(" i32 {case}, label %b{to}")).collect();
+        effect!(self, "switch i32 {choice}, label %b{first} [{cases} ]");
+    }
+
+    /// A number below `count`.
+    fn choice(&mut self, count: u32) -> String {
+        let sources = if self.program.company == Company::Threadgroup { 2 } else { 6 };
+        let source = match self.rng.u32(..sources) {
+            index @ 0..3 => {
+                let scaled = value!(self, "mul i32 {}, 1664525", self.get(Variable::Steering(index)));
+                let next = value!(self, "add i32 {scaled}, 1013904223");
+                self.set(Variable::Steering(index), next.clone());
+                next
+            }
+            _ => self.number(),
+        };
+        let shifted = value!(self, "lshr i32 {source}, {}", self.pick(&[2, 13, 24]));
+        value!(self, "urem i32 {shifted}, {count}")
+    }
+}
+
+fn phi_name(label: usize, variable: Variable) -> String {
+    format!("%b{label}.{}", variable_name(variable))
+}
+
+pub(super) fn variable_name(variable: Variable) -> String {
+    format!("{variable:?}").to_lowercase().replace(['(', ')', ' '], "").replace(',', ".")
+}

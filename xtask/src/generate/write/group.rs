@@ -1,0 +1,97 @@
+//! Statements in which threads take part together.
+
+use super::{Variable, Writer};
+
+const REDUCTIONS: [&str; 9] = [
+    "sum.u",
+    "product.s",
+    "max.s",
+    "min.u",
+    "and.u",
+    "or.u",
+    "xor.u",
+    "prefix_exclusive_sum.u",
+    "prefix_inclusive_sum.s",
+];
+const SHUFFLES: [&str; 4] = ["shuffle", "shuffle_xor", "shuffle_up", "shuffle_down"];
+
+impl Writer<'_> {
+    pub(super) fn simd(&mut self) {
+        let (group, lanes) = self.pick(&[("simd", 32), ("simd", 32), ("simd", 32), ("quad", 4)]);
+        let bits = self.pick(&[32, 32, 32, 16, 8]);
+        let (ty, operand) = (&*format!("i{bits}"), self.integer(bits));
+        let (result, bits) = match self.rng.u8(..8) {
+            0..3 => {
+                let name = format!("air.{group}_{}.{ty}", self.pick(&REDUCTIONS));
+                (self.call(ty, &name, &[(ty, &operand)]), bits)
+            }
+            3..6 => {
+                // Metal wants the same distance or mask in every lane.
+                let shuffle = self.pick(&SHUFFLES);
+                let lane =
+                    if shuffle == "shuffle" { self.multiple(1, lanes - 1) } else { self.rng.u32(..lanes).to_string() };
+                let lane = value!(self, "trunc i32 {lane} to i16");
+                (self.call(ty, &format!("air.{group}_{shuffle}.u.{ty}"), &[(ty, &operand), ("i16", &lane)]), bits)
+            }
+            6 => (self.call(ty, &format!("air.{group}_broadcast_first.u.{ty}"), &[(ty, &operand)]), bits),
+            _ => self.vote(),
+        };
+        if bits == 32 && self.rng.u8(..4) == 0 {
+            // Unmixed, it is the same across the simdgroup, which the compiler may notice.
+            let variable = Variable::Number(self.rng.u32(..super::NUMBERS));
+            return self.set(variable, result);
+        }
+        self.keep_integer(&result, bits);
+    }
+
+    fn vote(&mut self) -> (String, u32) {
+        let holds = self.condition();
+        let (name, bits, count) = self.pick(&[("any", 1, 1), ("all", 1, 1), ("is_first", 1, 0), ("ballot.i64", 64, 1)]);
+        (self.call(&format!("i{bits}"), &format!("air.simd_{name}"), &[("i1", &*holds)][..count]), bits)
+    }
+
+    fn barrier(&mut self, flags: &str) {
+        self.call("void", "air.wg.barrier", &[("i32", flags), ("i32", "1")]);
+    }
+
+    pub(super) fn any_barrier(&mut self) {
+        let flags = self.pick(&["0", "1", "2", "3"]);
+        if self.rng.u8(..4) == 0 {
+            self.call("void", "air.simdgroup.barrier", &[("i32", flags), ("i32", "4")]);
+        } else {
+            self.barrier(flags);
+        }
+    }
+
+    /// Offers a number in this thread's cell of `cells`, takes its partner's, and clears the cell. A partner that is
+    /// elsewhere so gives zero, whichever of them runs first.
+    fn swap(&mut self, ty: &str, cells: &str, partner: &str, barrier: Option<&str>) {
+        let [own, other] =
+            ["%local", partner].map(|index| value!(self, "getelementptr i32, {ty} {cells}, i32 {index}"));
+        let offered = self.number();
+        effect!(self, "store i32 {offered}, {ty} {own}, align 4");
+        barrier.into_iter().for_each(|flags| self.barrier(flags));
+        let taken = value!(self, "load i32, {ty} {other}, align 4");
+        barrier.into_iter().for_each(|flags| self.barrier(flags));
+        effect!(self, "store i32 0, {ty} {own}, align 4");
+        self.keep(&taken);
+    }
+
+    pub(super) fn lockstep(&mut self) {
+        let mask = self.multiple(1, 31);
+        let partner = value!(self, "xor i32 %local, {mask}");
+        let exists = value!(self, "icmp ult i32 {partner}, %count");
+        let partner = value!(self, "select i1 {exists}, i32 {partner}, i32 %local");
+        self.swap("ptr addrspace(3)", "@lanes", &partner, None);
+    }
+
+    pub(super) fn exchange(&mut self) {
+        let distance = self.multiple(1, 95);
+        let partner = value!(self, "add i32 %local, {distance}");
+        let partner = value!(self, "urem i32 {partner}, %count");
+        match self.pick(&["0", "2", "2", "1"]) {
+            "1" => self.swap("ptr addrspace(1)", "%mail", &partner, Some("1")),
+            flags => self.swap("ptr addrspace(3)", "@cells", &partner, Some(flags)),
+        }
+    }
+}
