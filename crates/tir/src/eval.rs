@@ -45,7 +45,7 @@ fn round_to_odd(value: f64) -> f32 {
 /// An integer as an `f64` that rounds to every narrower float as the integer itself would.
 fn sticky(magnitude: u64) -> f64 {
     let dropped = if magnitude >> 53 == 0 { 0 } else { magnitude & 0x7ff };
-    (magnitude - dropped | u64::from(dropped != 0) << 11) as f64
+    ((magnitude - dropped) | (u64::from(dropped != 0) << 11)) as f64
 }
 
 /// Applies `op`. Gives `None` where the result may be any value.

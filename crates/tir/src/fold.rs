@@ -2,6 +2,9 @@
 //!
 //! Every rule holds without fast maths, and gives only operations that the level of its input allows.
 
+use smallvec::SmallVec;
+
+use crate::interp::library;
 use crate::{Binary, Builder, Cast, Compare, Op, Scalar, Type, Value, eval};
 
 /// How many `Insert`s an `Extract` looks through.
@@ -12,6 +15,10 @@ pub(crate) fn fold(b: &mut Builder, op: Op, ty: Type, args: &[Value]) -> Option<
         (Op::Binary(op), &[x, y]) => binary(b, op, ty, x, y),
         (Op::Compare(op), &[x, y]) => compare(b, op, ty, x, y),
         (Op::Cast(op), &[x]) => cast(b, op, ty, x),
+        (Op::Int(function), _) => {
+            let operands = args.iter().map(|&arg| b.function.as_const(arg)).collect::<Option<SmallVec<[u64; 4]>>>()?;
+            Some(b.constant(ty, library::int(function, ty.scalar()?, &operands)?))
+        }
         (Op::Select, &[condition, x, y]) => select(b, condition, x, y),
         (Op::PtrAdd(scale), &[pointer, index]) => ptr_add(b, scale, pointer, index),
         (Op::Extract(index), &[whole]) => extract(b, ty, whole, index),

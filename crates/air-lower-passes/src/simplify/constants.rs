@@ -24,10 +24,7 @@ pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal>
             _ => {}
         }
     }
-    if !module.initializers.is_empty() {
-        initialize(module, context.options.limits.initializer_steps)?;
-        module.initializers.clear();
-    }
+    initialize(module, context.options.limits.initializer_steps)?;
     settle_interface(module);
     replace_references(module);
     Ok(())
@@ -35,7 +32,7 @@ pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal>
 
 fn initialize(module: &mut Module, steps: u64) -> Result<(), Refusal> {
     interp::initialize(module, steps).map_err(|trap| match trap.kind {
-        TrapKind::StepLimit { .. } => {
+        TrapKind::StepLimit => {
             Cause::Limit { what: "steps of static initialisation", found: steps.saturating_add(1), limit: steps }.into()
         }
         kind => Cause::Invalid(format!("in its static initialisers, {kind}")).into(),

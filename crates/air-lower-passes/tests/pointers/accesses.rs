@@ -1,0 +1,151 @@
+//! Any access through any view: copies, punning, atomics and widening.
+
+use std::fmt::Write;
+
+use tir::interp::Run;
+use tir::{Op, Type};
+
+use crate::rig::{check, check_with, hosts, module, through};
+
+const BYTES: usize = 32;
+
+/// Random stores, fills and moves in one kind of memory, and the bytes that they leave. `%zero` hides the offsets.
+fn scribble(rng: &mut fastrand::Rng) -> (String, [u8; BYTES]) {
+    let (mut code, mut bytes) = (format!("fill.4 %base, i8 0, i64 {BYTES}\n"), [0; BYTES]);
+    for n in 0..rng.usize(1..8) {
+        let (ty, size) = rng
+            .choice([("i8", 1), ("i16", 2), ("f16", 2), ("bf16", 2), ("i24", 3), ("i32", 4), ("f32", 4), ("i64", 8)])
+            .unwrap();
+        let align = 1 << rng.usize(..4);
+        let len = if rng.bool() { size } else { rng.usize(..12) };
+        let [at, from] = [(); 2].map(|()| rng.usize(..=BYTES - len.max(size)) / align * align);
+        let hidden = if rng.bool() { "%hidden" } else { "%base" };
+        writeln!(code, "%p{n} = ptr_add.1 {hidden}, i32 {at}\n%len{n} = add %zero, {len}").unwrap();
+        let len_operand = if rng.bool() { format!("%len{n}") } else { format!("i32 {len}") };
+        match rng.u8(..4) {
+            0 => {
+                let byte = rng.u8(..);
+                writeln!(code, "fill.{align} %p{n}, i8 {byte:#x}, {len_operand}").unwrap();
+                bytes[at..at + len].fill(byte);
+            }
+            1 => {
+                writeln!(code, "%q{n} = ptr_add.1 %base, i32 {from}\ncopy.{align}.overlap %p{n}, %q{n}, {len_operand}")
+                    .unwrap();
+                bytes.copy_within(from..from + len, at);
+            }
+            _ => {
+                let bits = rng.u64(..) >> (64 - 8 * size);
+                writeln!(code, "store.pointer.{align} %p{n}, {ty} {bits:#x}").unwrap();
+                bytes[at..at + size].copy_from_slice(&bits.to_le_bytes()[..size]);
+            }
+        }
+    }
+    (code, bytes)
+}
+
+#[test]
+fn random_accesses_agree_with_an_array_of_bytes() {
+    let places = ["%base = alloca.32.8", "%base = ptr_add.1 @shared, i32 0", "%base = ptr_add.1 @b, i32 0"];
+    let run = Run::threads([1; 3], [1; 3]).buffer(0, &[0_u8; BYTES]).buffer(1, &[0_u32]).buffer(2, &[0_u8; BYTES]);
+    let hosts = hosts();
+    for seed in 0..120 {
+        let (code, bytes) = scribble(&mut fastrand::Rng::with_seed(seed as u64));
+        let text = format!(
+            "global @shared threadgroup = variable size 32 align 8
+            fn @main() {{
+              {}
+              %zero: i32 = load.pointer.4 @a
+              %hidden = ptr_add.8 %base, %zero
+              {code}
+              copy.4 @out, %base, i64 {BYTES}
+              return
+            }}",
+            places[seed % places.len()]
+        );
+        let words: Vec<_> = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+        check_with(&module(&text), &hosts[seed % hosts.len()], &run, &words);
+    }
+}
+
+#[test]
+fn neighbours_store_bytes_of_one_word() {
+    let text = "global @word threadgroup = variable size 4 align 4
+    fn @main() {
+      %i = position.thread_position_in_grid.x
+      %byte: i8 = cast.trunc %i
+      %near = ptr_add.1 @word, %i
+      %far = ptr_add.1 @out, %i
+      store.pointer.1 %near, %byte
+      store.pointer.1 %far, %byte
+      barrier.threadgroup.threadgroup
+      %old: i32 = atomic.or.pointer.4 @word, i32 0
+      %second = ptr_add.4 @out, i32 1
+      %ignored: i32 = atomic.umax.pointer.4 %second, %old
+      return
+    }";
+    check(text, &[0x0302_0100, 0x0302_0100]);
+}
+
+#[test]
+fn floats_are_added_atomically_with_or_without_the_feature() {
+    let text = "global @sum threadgroup = variable size 4 align 4
+    fn @main() {
+      store.pointer.4 @sum, f32 0.0
+      barrier.threadgroup.threadgroup
+      %ignored: f32 = atomic.fadd.pointer.4 @sum, f32 1.5
+      barrier.threadgroup.threadgroup
+      %total: f32 = load.pointer.4 @sum
+      %also: f32 = atomic.fadd.pointer.4 @out, %total
+      return
+    }";
+    check(text, &[24.0_f32.to_bits()]);
+}
+
+/// The types that are loaded and stored once accesses are merged.
+fn accessed(text: &str) -> Vec<Type> {
+    let module = through(text, "tidy");
+    let entry = &module.functions[module.entry];
+    let ty = |value: tir::Value| match entry[value].op {
+        Op::Load(_) => Some(entry[value].ty),
+        Op::Store(_) => Some(entry[entry[value].args[2]].ty),
+        _ => None,
+    };
+    entry.instructions().filter_map(ty).collect()
+}
+
+#[test]
+fn vectors_are_wide_only_where_that_is_proved_aligned() {
+    let pairs = |stride: u32| {
+        format!(
+            "fn @main() {{
+              %i = position.thread_position_in_grid.x
+              %from = ptr_add.{stride} @a, %i
+              %to = ptr_add.8 @out, %i
+              %v: <2 x i32> = load.pointer.8 %from
+              store.pointer.8 %to, %v
+              return
+            }}"
+        )
+    };
+    let pair = Type::Vector(tir::Scalar::Int(32), 2);
+    check(&pairs(8), &[10, 11, 12, 13, 14, 15, 16, 17]);
+    assert_eq!(accessed(&pairs(8)), [pair, pair]);
+    check(&pairs(4), &[10, 11, 11, 12, 12, 13, 13, 14]);
+    assert_eq!(accessed(&pairs(4)), [Type::I32, Type::I32, pair]);
+}
+
+#[test]
+fn a_load_is_not_merged_across_a_store_to_its_buffer() {
+    let text = "fn @main() {
+      %i = position.thread_position_in_grid.x
+      %first = ptr_add.8 @a, %i
+      %second = ptr_add.4 %first, i32 1
+      %x: i32 = load.pointer.4 %first
+      store.pointer.4 %second, %x
+      %y: i32 = load.pointer.4 %second
+      %to = ptr_add.4 @out, %i
+      store.pointer.4 %to, %y
+      return
+    }";
+    check(text, &[10, 12, 14, 16]);
+}
