@@ -34,9 +34,13 @@ pub fn run_passes(text: &str, names: &[&str], options: &Options) -> Result<Strin
 
 /// Compiles a module in `tir` text, from the level that it states.
 pub fn compile_tir(text: &str, options: &Options) -> Result<Shader, Error> {
+    compile_module(guarded(None, || read_tir(text))?, options)
+}
+
+/// Compiles a module from the level that it has.
+pub(crate) fn compile_module(mut module: Module, options: &Options) -> Result<Shader, Error> {
     options.check()?;
     guarded(None, || {
-        let mut module = read_tir(text)?;
         let first = match module.level {
             Level::Source => Some(Phase::Simplify),
             Level::Lowered => Some(Phase::Structure),

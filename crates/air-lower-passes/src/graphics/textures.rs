@@ -9,9 +9,9 @@
 
 use la_arena::Arena;
 use rustc_hash::FxHashMap;
-use tir::graphics::{Action, GraphicsOp, Part, Parts, Shape, StateField, TextureOp, View};
-use tir::interface::Stage;
-use tir::{Binary, Builder, Compare, Function, Global, Memory, Module, Op, Scope, Value, Values};
+use tir::graphics::{Action, GraphicsOp, Handle, Part, Parts, Shape, StateField, TextureOp, View};
+use tir::interface::{Resource, Stage};
+use tir::{Binary, Builder, Compare, Function, Global, GlobalKind, Memory, Module, Op, Scope, Value, Values};
 
 use super::handles::{Declared, Resolved, Root};
 use super::{graphics, sampling, texels, zero};
@@ -22,6 +22,7 @@ pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal>
     if !function.values.values().any(|value| texture_op(value.op).is_some()) {
         return Ok(());
     }
+    mark_optional(function, &mut module.globals);
     let lowering = Lowering {
         globals: &module.globals,
         options: context.options,
@@ -37,6 +38,19 @@ pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal>
 
 fn texture_op(op: Op) -> Option<TextureOp> {
     if let Op::Graphics(GraphicsOp::Texture(op)) = op { Some(op) } else { None }
+}
+
+/// Notes the textures that the function expects may be null.
+fn mark_optional(function: &Function, globals: &mut Arena<Global>) {
+    for value in function.instructions() {
+        if texture_op(function[value].op).is_some_and(|op| op.action == Action::IsNull)
+            && let Some((Root::Global(global), _)) = Root::of(function, function[value].args[0])
+            && let GlobalKind::Argument(argument) = &mut globals[global].kind
+            && let Resource::Handle(Handle::Texture(texture)) = &mut argument.resource
+        {
+            texture.optional = true;
+        }
+    }
 }
 
 /// The first operation on the texels of each texture. A query goes through the same view, and so adds no descriptor.

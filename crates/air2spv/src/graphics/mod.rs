@@ -1,8 +1,12 @@
 //! Textures, samplers and the stages that draw: their options, their reflection, and linking.
 
+mod link;
+mod reflect;
 mod resources;
 mod stage;
 
+pub use link::{compile_pair, passthrough};
+pub(crate) use reflect::reflect;
 pub use resources::*;
 pub use stage::*;
 
@@ -91,9 +95,4 @@ impl Options {
         self.passes.graphics.amplification = count;
         self
     }
-}
-
-/// Describes what the emitter declared.
-pub(crate) fn reflect(_: &tir::Module, _: &spirv_emit::Output, _: &air_lower_passes::Options) -> GraphicsReflection {
-    GraphicsReflection::default()
 }

@@ -161,17 +161,6 @@ reflected! {
 }
 
 impl ViewKind {
-    pub(super) fn of(view: ir::View, shape: ir::Shape) -> Self {
-        match view {
-            _ if shape == ir::Shape::Buffer && view.is_storage() => Self::StorageTexels,
-            _ if shape == ir::Shape::Buffer => Self::UniformTexels,
-            ir::View::Sampled => Self::Sampled,
-            ir::View::Faces => Self::Faces,
-            ir::View::Storage => Self::Storage,
-            ir::View::Levels => Self::Levels,
-        }
-    }
-
     /// How many descriptors each texture takes.
     pub fn descriptors(self) -> u32 {
         if self == Self::Levels { LEVELS } else { 1 }

@@ -27,6 +27,9 @@ pub struct Texture {
     /// Whether the function may write it.
     #[serde(default)]
     pub writable: bool,
+    /// Whether the function asks if it is null, once lowered.
+    #[serde(default)]
+    pub optional: bool,
 }
 
 /// The shape of a texture.

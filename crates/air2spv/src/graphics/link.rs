@@ -1,0 +1,108 @@
+//! Matches the varyings of two stages by name, and makes a vertex stage for a fragment function that has none.
+
+use spirv_emit::graphics::Link;
+use tir::graphics::{Builtin, GraphicsOp, Port, Role, Texel};
+use tir::interface::{self, Interface};
+use tir::{Binary, Builder, Cast, Exit, Function, Module, Op, Scalar, Type, Value};
+
+use super::Varying;
+use crate::pipeline::compile_module;
+use crate::{Entry, Error, ErrorCode, Options, Reflection, Shader, Stage};
+
+impl Options {
+    /// Gives varyings the locations that they have in the neighbouring stage, which is compiled already: the vertex or
+    /// mesh function before a fragment function, or the fragment function after one of those. This is part of the
+    /// [layout](Self::layout), so set that first.
+    ///
+    /// A varying that is read but not written, or has two types, is a [`BadRequest`](ErrorCode::BadRequest) that names
+    /// it. One that is written but not read is dropped, if the writer is the one being compiled.
+    pub fn link(mut self, neighbour: &Reflection) -> Self {
+        let (varyings, stages) = match neighbour.stage {
+            Stage::Fragment => (&neighbour.graphics.inputs, &[Stage::Vertex, Stage::Mesh][..]),
+            _ => (&neighbour.graphics.outputs, &[Stage::Fragment][..]),
+        };
+        for &stage in stages {
+            self.layout.stages[stage as usize].linkage.varyings = Some(varyings.iter().map(link).collect());
+        }
+        self
+    }
+}
+
+fn link(varying: &Varying) -> Link {
+    let Varying { link, location, ty, per_primitive, .. } = varying;
+    Link { name: link.clone(), location: *location, ty: (ty.component.into(), ty.lanes), per_primitive: *per_primitive }
+}
+
+/// Compiles a vertex or mesh function and a fragment function, so that their varyings match.
+pub fn compile_pair(producer: &Entry, fragment: &Entry, options: &Options) -> Result<[Shader; 2], Error> {
+    expect_stage(producer.name(), producer.stage(), &[Stage::Vertex, Stage::Mesh])?;
+    expect_stage(fragment.name(), fragment.stage(), &[Stage::Fragment])?;
+    let after = |first: &Shader, second: &Entry| second.compile(&options.clone().link(first.reflection()));
+    // Only a mesh function knows which varyings belong to each primitive. A vertex function gains more from knowing
+    // which are never read.
+    if producer.stage() == Stage::Mesh {
+        let mesh = producer.compile(options)?;
+        after(&mesh, fragment).map(|fragment| [mesh, fragment])
+    } else {
+        let fragment = fragment.compile(options)?;
+        after(&fragment, producer).map(|vertex| [vertex, fragment])
+    }
+}
+
+/// Makes a vertex stage that covers the target with one triangle, and writes every varying that a fragment function
+/// reads. Draw three vertices.
+///
+/// A float varying is as much of `(u, v, 0, 1)` as it has room for, with `u` and `v` running from 0 at the top left of
+/// the target to 1 at the bottom right. An integer is 0. The depth is 0.
+pub fn passthrough(fragment: &Reflection, options: &Options) -> Result<Shader, Error> {
+    expect_stage(&fragment.name, fragment.stage, &[Stage::Fragment])?;
+    let mut interface =
+        Interface { name: "passthrough".into(), stage: interface::Stage::Vertex, ..Interface::default() };
+    let ports = &mut interface.graphics;
+    ports.inputs.push(Port::new("vertex", Role::Builtin(Builtin::VertexId), Scalar::Int(32), 1));
+    ports.outputs.push(Port::new("position", Role::Builtin(Builtin::Position), Scalar::Float, 4));
+    for varying in &fragment.graphics.inputs {
+        ports.outputs.push(output(varying).ok_or_else(|| {
+            Error::in_function(ErrorCode::BadRequest, &fragment.name, "has an input that no vertex function can write")
+        })?);
+    }
+    let mut function = Function::new("passthrough", &[], Type::Void);
+    cover_target(&mut Builder::new(&mut function, Function::ENTRY), &ports.outputs);
+    compile_module(Module::new(interface, function), &options.clone().link(fragment))
+}
+
+fn output(varying: &Varying) -> Option<Port> {
+    let texel = Texel::from(varying.ty.component);
+    let port = Port::new(&varying.name, Role::Varying { link: varying.link.clone() }, texel.scalar(), varying.ty.lanes);
+    let possible = (1..=4).contains(&port.lanes) && texel != Texel::Ulong && !varying.per_primitive;
+    possible.then_some(Port { signed: texel == Texel::Sint, ..port })
+}
+
+/// Writes the position, which is the first output, and the varyings. The corners are at (0, 0), (2, 0) and (0, 2).
+fn cover_target(b: &mut Builder, outputs: &[Port]) {
+    let vertex = b.op(Op::Graphics(GraphicsOp::Input(0)), Type::I32, &[]);
+    let [u, v] = [b.add(vertex, vertex), vertex].map(|bits| {
+        let side = b.binary_with(Binary::And, bits, 2);
+        b.cast(Cast::FromUnsigned, side, Type::F32)
+    });
+    let [zero, one] = [0.0, 1.0].map(|number| b.float(Type::F32, number));
+    let [twice_u, twice_v] = [u, v].map(|side| b.fadd(side, side));
+    let position = [b.fsub(twice_u, one), b.fsub(one, twice_v), zero, one];
+    for (index, port) in (0..=u16::MAX).zip(outputs) {
+        let components: [Value; 4] = match index {
+            0 => position,
+            _ if port.scalar.is_float() => [u, v, zero, one],
+            _ => [b.i32(0); 4],
+        };
+        b.op(Op::Graphics(GraphicsOp::Output(index)), Type::Void, &components[..port.lanes.into()]);
+    }
+    b.exit(Exit::Return(None));
+}
+
+fn expect_stage(name: &str, stage: Stage, allowed: &[Stage]) -> Result<(), Error> {
+    if allowed.contains(&stage) {
+        return Ok(());
+    }
+    let wanted = allowed.iter().map(Stage::to_string).collect::<Vec<_>>().join(" or ");
+    Err(Error::in_function(ErrorCode::BadRequest, name, format_args!("is a {stage} function, not a {wanted} function")))
+}

@@ -1,0 +1,258 @@
+//! The variables that stand for textures, samplers and heaps.
+//!
+//! Vulkan has several kinds of descriptor where Metal has one texture or sampler. The first kind that the code uses
+//! takes the argument's own binding, and each further one is added. Variables of different types may share a binding.
+
+use rustc_hash::FxHashMap;
+use spirv::{Capability, Decoration, Dim, ImageFormat, Op, StorageClass};
+use tir::graphics::{Action, Shape, Texel, TextureOp, View};
+use tir::target::Feature;
+use tir::{GlobalId, Type};
+
+use super::Outer;
+use crate::host::argument;
+use crate::writer::{Id, Writer};
+use crate::{Binding, ResourceKind};
+
+/// The most descriptors in one array.
+const MAX_DESCRIPTORS: u64 = 1 << 20;
+
+/// A kind of descriptor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Class {
+    /// An image.
+    Image(View),
+    /// A texel buffer.
+    Texels(View),
+    /// A sampler.
+    Sampler {
+        /// Whether it compares.
+        compare: bool,
+    },
+}
+
+/// A binding of a texture, sampler or heap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Descriptor {
+    /// The argument or `constexpr` sampler. A heap has none.
+    pub global: Option<GlobalId>,
+    /// What kind it is.
+    pub class: Class,
+    /// Where it is.
+    pub binding: Binding,
+    /// Whether the code writes through it.
+    pub written: bool,
+    /// Whether the code has atomics on it.
+    pub atomic: bool,
+}
+
+/// Which element of a global, or of a heap.
+#[derive(Clone, Copy)]
+pub(super) struct Selector {
+    pub(super) global: Option<GlobalId>,
+    pub(super) element: Id,
+    pub(super) is_constant: bool,
+}
+
+/// A pointer to one descriptor.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub(super) pointer: Id,
+    pub(super) ty: Id,
+    /// Whether threads may have different ones.
+    pub(super) varies: bool,
+}
+
+impl Place {
+    pub(super) fn load(self, w: &mut Writer) -> Id {
+        let value = w.op(Op::Load, self.ty, &[self.pointer]);
+        self.mark(w, value)
+    }
+
+    /// Marks something that is made from the descriptor.
+    pub(super) fn mark(self, w: &mut Writer, value: Id) -> Id {
+        if self.varies {
+            w.decorate(value, Decoration::NonUniform, &[]);
+        }
+        value
+    }
+}
+
+struct Variable {
+    id: Id,
+    /// Its place in [`Descriptors::list`].
+    descriptor: usize,
+    is_array: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Descriptors {
+    /// Each descriptor, with the resource whose binding it has.
+    list: Vec<(Descriptor, (ResourceKind, u32))>,
+    places: FxHashMap<(Option<GlobalId>, Class), usize>,
+    /// The class that has each argument's own binding.
+    slots: FxHashMap<(ResourceKind, u32), Class>,
+    variables: Vec<Variable>,
+    variable_places: FxHashMap<(usize, Id), usize>,
+    added: u32,
+    reads_storage: bool,
+}
+
+impl Descriptors {
+    pub(super) fn image(&mut self, w: &mut Writer, op: TextureOp, selector: Selector) -> Place {
+        let class = if op.shape == Shape::Buffer { Class::Texels(op.view) } else { Class::Image(op.view) };
+        let ty = image_type(w, op);
+        let (place, index) = self.place(w, class, ty, selector);
+        let (descriptor, atomic) = (&mut self.list[index].0, matches!(op.action, Action::Atomic(_)));
+        descriptor.atomic |= atomic;
+        descriptor.written |= atomic || op.action == Action::Write;
+        self.reads_storage |= op.view.is_storage() && (atomic || op.action == Action::Read);
+        place
+    }
+
+    pub(super) fn sampler(&mut self, w: &mut Writer, compare: bool, selector: Selector) -> Place {
+        let ty = w.type_of(Op::TypeSampler, &[]);
+        self.place(w, Class::Sampler { compare }, ty, selector).0
+    }
+
+    fn place(&mut self, w: &mut Writer, class: Class, ty: Id, selector: Selector) -> (Place, usize) {
+        let descriptor = self.descriptor(w, selector.global, class);
+        let next = self.variables.len();
+        let index = *self.variable_places.entry((descriptor, ty)).or_insert(next);
+        if index == next {
+            let variable = self.declare(w, descriptor, ty);
+            self.variables.push(variable);
+        }
+        let variable = &self.variables[index];
+        let mut place = Place { pointer: variable.id, ty, varies: variable.is_array && !selector.is_constant };
+        if place.varies {
+            allow_any_index(w, class);
+        }
+        if variable.is_array {
+            let pointer_type = w.pointer_type(StorageClass::UniformConstant, ty);
+            let pointer = w.op(Op::AccessChain, pointer_type, &[variable.id, selector.element]);
+            place.pointer = place.mark(w, pointer);
+        }
+        (place, descriptor)
+    }
+
+    /// Finds or adds a descriptor, and gives its place in the list.
+    fn descriptor(&mut self, w: &Writer, global: Option<GlobalId>, class: Class) -> usize {
+        *self.places.entry((global, class)).or_insert_with(|| {
+            let kind = if let Class::Sampler { .. } = class { ResourceKind::Sampler } else { ResourceKind::Texture };
+            let slot = global.and_then(|global| argument(w.module, global)?.slot.fixed()).map(|slot| (kind, slot));
+            let resource =
+                slot.filter(|&slot| *self.slots.entry(slot).or_insert(class) == class).unwrap_or_else(|| {
+                    self.added += 1;
+                    (ResourceKind::Added, self.added)
+                });
+            let binding = w.layout.binding(resource.0, resource.1);
+            self.list.push((Descriptor { global, class, binding, written: false, atomic: false }, resource));
+            self.list.len() - 1
+        })
+    }
+
+    fn declare(&self, w: &mut Writer, descriptor: usize, element: Id) -> Variable {
+        let (Descriptor { global, class, .. }, (kind, index)) = self.list[descriptor];
+        let ty = match global {
+            Some(global) => {
+                let count = argument(w.module, global).and_then(|argument| argument.count.fixed()).unwrap_or(1);
+                let count = count.saturating_mul(if class == Class::Image(View::Levels) { View::LEVELS } else { 1 });
+                w.limit("descriptors in one array", count.into(), MAX_DESCRIPTORS);
+                let length = (count > 1).then(|| w.u32(count));
+                length.map_or(element, |length| w.array_type(element, length))
+            }
+            None => {
+                let what = "textures or samplers in argument buffers";
+                w.enable(Capability::RuntimeDescriptorArray, Feature::RuntimeDescriptorArray, what);
+                w.require(Feature::DescriptorBindingPartiallyBound, what);
+                w.type_of(Op::TypeRuntimeArray, &[element])
+            }
+        };
+        let id = w.variable(StorageClass::UniformConstant, ty, None);
+        w.bind(id, kind, index);
+        w.name(id, global.map_or("heap", |global| &w.module.globals[global].name));
+        Variable { id, descriptor, is_array: ty != element }
+    }
+
+    /// Says how each storage image is used, which is known only now.
+    pub(super) fn finish(self, w: &mut Writer) -> Vec<Descriptor> {
+        // Two arguments may be one texture, so any read may want any write.
+        let coherent = self.reads_storage || w.module.interface.graphics.raster_ordered;
+        for variable in &self.variables {
+            let descriptor = self.list[variable.descriptor].0;
+            if !matches!(descriptor.class, Class::Image(view) | Class::Texels(view) if view.is_storage()) {
+                continue;
+            }
+            let decorations = [
+                (coherent, Decoration::Coherent),
+                (!descriptor.written, Decoration::NonWritable),
+                (!self.reads_storage, Decoration::NonReadable),
+            ];
+            for (_, decoration) in decorations.into_iter().filter(|&(applies, _)| applies) {
+                w.decorate(variable.id, decoration, &[]);
+            }
+        }
+        self.list.into_iter().map(|(descriptor, _)| descriptor).collect()
+    }
+}
+
+fn allow_any_index(w: &mut Writer, class: Class) {
+    let (capability, feature) = match class {
+        Class::Image(view) if view.is_storage() => {
+            (Capability::StorageImageArrayNonUniformIndexing, Feature::ShaderStorageImageArrayNonUniformIndexing)
+        }
+        Class::Texels(view) if view.is_storage() => (
+            Capability::StorageTexelBufferArrayNonUniformIndexing,
+            Feature::ShaderStorageTexelBufferArrayNonUniformIndexing,
+        ),
+        Class::Texels(_) => (
+            Capability::UniformTexelBufferArrayNonUniformIndexing,
+            Feature::ShaderUniformTexelBufferArrayNonUniformIndexing,
+        ),
+        _ => (Capability::SampledImageArrayNonUniformIndexing, Feature::ShaderSampledImageArrayNonUniformIndexing),
+    };
+    w.capability(Capability::ShaderNonUniform);
+    w.enable(capability, feature, "a texture or sampler that is chosen at run time");
+}
+
+/// The type of an operation's image. Only atomics need a format, and Metal allows them just one for each texel type.
+fn image_type(w: &mut Writer, op: TextureOp) -> Id {
+    let (shape, storage) = (op.shape, op.view.is_storage());
+    let dimension = match shape {
+        Shape::Buffer => Dim::DimBuffer,
+        Shape::D1 | Shape::D1Array => Dim::Dim1D,
+        Shape::D3 => Dim::Dim3D,
+        Shape::Cube | Shape::CubeArray => Dim::DimCube,
+        _ => Dim::Dim2D,
+    };
+    match (dimension, storage) {
+        (Dim::DimBuffer, false) => w.capability(Capability::SampledBuffer),
+        (Dim::DimBuffer, true) => w.capability(Capability::ImageBuffer),
+        (Dim::Dim1D, false) => w.capability(Capability::Sampled1D),
+        (Dim::Dim1D, true) => w.capability(Capability::Image1D),
+        _ if shape == Shape::CubeArray => {
+            w.enable(Capability::SampledCubeArray, Feature::ImageCubeArray, "cube arrays")
+        }
+        (_, true) if shape.is_multisampled() => {
+            let what = "writable multisample textures";
+            w.enable(Capability::StorageImageMultisample, Feature::ShaderStorageImageMultisample, what);
+            w.capability(Capability::ImageMSArray);
+        }
+        _ => {}
+    }
+    if op.texel == Texel::Ulong {
+        w.extension("SPV_EXT_shader_image_int64");
+        w.enable(Capability::Int64ImageEXT, Feature::ShaderImageInt64Atomics, "textures of 64-bit integers");
+    }
+    let format = match (op.action, op.texel) {
+        (Action::Atomic(_), Texel::Sint) => ImageFormat::R32i,
+        (Action::Atomic(_), Texel::Uint) => ImageFormat::R32ui,
+        (_, Texel::Ulong) if storage => ImageFormat::R64ui,
+        _ => ImageFormat::Unknown,
+    };
+    let component = Outer::new(Type::Scalar(op.texel.scalar()), op.texel).id(w);
+    let [arrayed, multisampled, storage] = [shape.is_array(), shape.is_multisampled(), storage].map(u32::from);
+    w.type_of(Op::TypeImage, &[component, dimension as u32, 0, arrayed, multisampled, 1 + storage, format as u32])
+}
