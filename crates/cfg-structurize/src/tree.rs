@@ -123,7 +123,7 @@ impl<N> Tree<N> {
     pub fn walk(&self) -> impl Iterator<Item = Step<'_, N>> {
         let mut rest = self[self.root()].iter();
         // The statements that are open, how many of their regions have been opened, and what follows them.
-        let mut around: Vec<(&Statement<N>, usize, std::slice::Iter<Statement<N>>)> = Vec::new();
+        let mut around = Vec::new();
         let mut between_regions = false;
         std::iter::from_fn(move || {
             if !between_regions {

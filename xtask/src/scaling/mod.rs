@@ -62,7 +62,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         return Ok(());
     }
     if args.here {
-        return shapes.try_for_each(|shape| Ok(println!("{}", serde_json::to_string(&measure(shape, size)?)?)));
+        return shapes.try_for_each(|shape| Ok(serde_json::to_writer(std::io::stdout(), &measure(shape, size)?)?));
     }
     println!("{:16} {:>26} {:>26}   most of the time", format!("{size}, {}", size * GROWTH), "seconds", "MB");
     let failures = shapes.filter(|shape| {

@@ -2,9 +2,10 @@
 
 use std::fmt::Write;
 
-use air_lower_passes::Cause;
+use air_lower_passes::{Cause, Context, Options, Phase};
 use insta::assert_snapshot;
 use tir::analysis::regions::Regions;
+use tir::target::Target;
 use tir::{Exit, Module};
 
 use crate::{kernel, structured};
@@ -176,4 +177,18 @@ fn nesting_past_spirv_is_refused_by_name() {
     checked(&loop_nest(1023));
     let refusal = structured(&kernel(&loop_nest(1024))).unwrap_err();
     assert_eq!(refusal.cause, Cause::Limit { what: "levels of nested control flow", found: 1024, limit: 1023 });
+}
+
+#[test]
+fn carrying_too_many_values_is_refused_by_name() {
+    let mut options = Options::new(Target::desktop());
+    options.limits.instructions = 0;
+    let mut module = kernel(
+        "switch %i, 0: join(i32 5), 1: join(i32 6), default: join(%i)
+         join(%x: i32):
+           store.element @out, %i, %x
+           return",
+    );
+    let refusal = Phase::Structure.run(&mut module, &Context::new(&[], &options)).unwrap_err();
+    assert_eq!(refusal.cause, Cause::Limit { what: "values carried out of nested control flow", found: 3, limit: 0 });
 }
