@@ -96,7 +96,7 @@ impl Machine<'_> {
         }
     }
 
-    /// Rounds a result that an implementation may miss by a unit in its last place, or in that of `scale`.
+    /// Rounds a result that an implementation may miss by some units in its last place, or in that of `scale`.
     ///
     /// Equal results move alike, as they do on a device, and one that is a small multiple of 1/256 stays.
     pub(super) fn round_loosely(&self, ty: Scalar, value: f64, scale: f64) -> u64 {
@@ -105,7 +105,8 @@ impl Machine<'_> {
             return eval::from_f64(ty, value);
         };
         let unit = eval::to_f64(ty, eval::from_f64(ty, 1.0) + 1) - 1.0;
-        let direction = if scramble(seed ^ value.to_bits()) & 1 == 0 { 1.0 } else { -1.0 };
+        let units = if ty.bits() > 16 { 8.0 } else { 1.0 };
+        let direction = if (scramble(scramble(seed / 2) ^ value.to_bits()) ^ seed) & 1 == 0 { units } else { -units };
         eval::from_f64(ty, value + direction * unit * value.abs().max(scale))
     }
 

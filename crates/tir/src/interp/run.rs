@@ -43,6 +43,8 @@ pub enum Undefined {
     /// Zero.
     #[default]
     Zero,
+    /// Every bit set, which is NaN as a float.
+    Ones,
     /// Bits that follow from this seed.
     Junk(u64),
     /// Zero, but reading memory that nothing has written traps.
@@ -53,6 +55,7 @@ impl Undefined {
     pub(super) fn bits(self) -> u64 {
         match self {
             Self::Junk(seed) => scramble(seed) | 0x0101_0101_0101_0101,
+            Self::Ones => u64::MAX,
             Self::Zero | Self::Trap => 0,
         }
     }
@@ -174,8 +177,9 @@ impl Run {
         Self { reversed: true, ..self }
     }
 
-    /// Moves each rounded result that an implementation may compute otherwise by a unit in the last place, in a
-    /// direction that follows from the seed. How far the outputs move shows how closely they can be compared.
+    /// Moves each rounded result that an implementation may compute otherwise by eight units in the last place, or
+    /// one for a 16-bit float. The directions follow from the seed, and are opposite for seeds that differ in the lowest
+    /// bit. How far the outputs move shows how closely they can be compared.
     pub fn jitter(self, seed: u64) -> Self {
         Self { jitter: Some(seed), ..self }
     }

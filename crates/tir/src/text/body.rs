@@ -245,7 +245,7 @@ impl<'t> Body<'t, '_> {
             Operand::Bare(_) => None,
         });
         let likely = match op {
-            Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::PtrAdd(_) => Type::I32,
+            Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::PtrAdd(_) | Op::Copy { .. } => Type::I32,
             Op::Group(GroupOp::Simd(..) | GroupOp::Subgroup(_)) => Type::I32,
             Op::Compose => neighbour.unwrap_or(result.lane()),
             _ => neighbour.unwrap_or(result),
