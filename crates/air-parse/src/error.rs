@@ -129,3 +129,21 @@ pub(crate) fn shown(name: &str) -> String {
     }
     text
 }
+
+/// The module breaks a rule, stated as a clause.
+#[cold]
+pub(crate) fn invalid(rule: impl Into<String>) -> Box<Error> {
+    Error::Invalid(rule.into()).into()
+}
+
+/// Something, named as a noun phrase, has no translation.
+#[cold]
+pub(crate) fn unsupported(what: impl Into<String>) -> Box<Error> {
+    Error::Unsupported(what.into()).into()
+}
+
+/// Fails unless a rule holds. `broken` says how it does not.
+#[inline]
+pub(crate) fn ensure(holds: bool, broken: &'static str) -> Result<()> {
+    if holds { Ok(()) } else { Err(invalid(broken)) }
+}

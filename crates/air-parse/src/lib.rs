@@ -4,12 +4,20 @@
 
 #![forbid(unsafe_code)]
 
+mod bitcode;
 mod container;
 mod error;
+mod graphics;
+mod intrinsics;
+mod llvm;
 mod options;
+mod source;
+mod text;
+mod translate;
 
 pub use container::{Contents, Entry, Format, Library};
 pub use error::{Error, NearMiss};
+pub use intrinsics::{Support, intrinsics};
 pub use options::{Limits, Options};
 
 /// Lists the entry points of a file, whose kind is told from its bytes.
@@ -23,8 +31,8 @@ pub fn open(file: &[u8], limits: &Limits) -> Result<Contents, Error> {
 ///
 /// A module with a single entry point gives that one whatever the `name`, since a metallib may list it under another.
 pub fn parse(module: &[u8], name: &str, options: &Options) -> Result<tir::Module, Error> {
-    let _ = (module, options);
-    Err(Error::NoSuchEntry(name.into()))
+    source::read(module, options, |unit, reader| translate::translate(unit, reader, name, options))
+        .map_err(|error| *error)
 }
 
 /// Parses the first entry point of a file, with the default options.

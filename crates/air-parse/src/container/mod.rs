@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use tir::interface::Stage;
 
-use crate::Limits;
 use crate::error::{Error, Result};
+use crate::{Limits, Options, bitcode, source, text, translate};
 
 /// What a file holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -71,9 +71,29 @@ pub(crate) fn open(file: &[u8], limits: &Limits) -> Result<Contents> {
         let mut contents = contents(Format::MachO);
         macho::list(file, limits, &mut contents)?;
         Ok(contents)
+    } else if bitcode::is_bitcode(file) {
+        list_module(file, limits, contents(Format::Bitcode))
+    } else if text::is_text(file) {
+        list_module(file, limits, contents(Format::Text))
     } else {
         Err(Error::NotAir(near_miss::identify(file)).into())
     }
+}
+
+/// Adds a file that is one module, whose entry points only its metadata tells.
+fn list_module(file: &[u8], limits: &Limits, mut contents: Contents) -> Result<Contents> {
+    source::read(file, &Options { limits: *limits, ..Options::default() }, |unit, _| {
+        let mut name_bytes = 0;
+        for entry in translate::entry_points(&unit) {
+            let translate::EntryPoint { name, stage, .. } = entry?;
+            name_bytes += name.len() as u64;
+            limits.check_data_bytes(name_bytes)?;
+            limits.check_entries(contents.entries.len() as u64 + 1)?;
+            contents.entries.push(Entry { name: name.into(), stage, library: 0, range: 0..file.len() });
+        }
+        contents.libraries.push(Library { range: 0..file.len(), platform: None });
+        Ok(contents)
+    })
 }
 
 /// The `N` bytes at an offset, if they are all there.

@@ -1,0 +1,49 @@
+//! The alignments that a module's `datalayout` gives.
+
+use crate::error::{Result, invalid, shown, unsupported};
+
+/// The room that a type takes in memory.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Layout {
+    /// The bytes from one element of an array to the next.
+    pub(crate) size: u32,
+    pub(crate) align: u32,
+}
+
+/// The alignments that a module states, as (kind of type, its bits, bytes).
+///
+/// Where it states none, a type is aligned to its size rounded up to a power of two, as Apple's modules have it.
+#[derive(Debug, Default)]
+pub(crate) struct DataLayout(Vec<(u8, u32, u32)>);
+
+impl DataLayout {
+    pub(crate) fn parse(text: &str) -> Result<Self> {
+        /// Far more than there are kinds of type.
+        const MOST: usize = 256;
+        let mut rules = Vec::new();
+        for item in text.split('-').take(MOST) {
+            let Some((kind, rest)) = item.split_at_checked(1) else { continue };
+            let mut numbers = rest.split(':').map(|number| number.parse::<u32>().ok());
+            match (kind, numbers.next().flatten(), numbers.next().flatten()) {
+                ("E", ..) => return Err(unsupported("a big-endian module")),
+                ("p", _, Some(bits)) if bits != 64 => return Err(unsupported(format!("a {bits}-bit pointer"))),
+                ("i" | "f" | "v", Some(bits), Some(align @ 8..=65536)) if align.is_power_of_two() => {
+                    rules.push((item.as_bytes()[0], bits, align / 8));
+                }
+                ("i" | "f" | "v", ..) => return Err(invalid(format!("`{}` is no data layout", shown(item)))),
+                _ => {}
+            }
+        }
+        Ok(Self(rules))
+    }
+
+    /// The layout of an integer (`b'i'`), float (`b'f'`) or vector (`b'v'`) of this many bits.
+    pub(crate) fn of(&self, kind: u8, bits: u32) -> Layout {
+        let bytes = bits.div_ceil(8);
+        // An integer of an odd width is aligned like the next that has a rule.
+        let applies = |rule: &&(u8, u32, u32)| rule.0 == kind && (rule.1 == bits || kind == b'i' && rule.1 > bits);
+        let natural = bytes.next_power_of_two().min(if kind == b'i' { 8 } else { u32::MAX });
+        let align = self.0.iter().filter(applies).min_by_key(|rule| rule.1).map_or(natural, |rule| rule.2);
+        Layout { size: bytes.next_multiple_of(align), align }
+    }
+}

@@ -1,0 +1,183 @@
+//! The part of LLVM's model that AIR uses. The bitcode and text readers fill it, and the translator reads it.
+//!
+//! Ids come straight from the input, so every look-up can fail. Nothing here is checked for types.
+
+mod code;
+mod layout;
+mod metadata;
+mod types;
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+pub(crate) use code::{
+    Arithmetic, Body, Conversion, Instruction, Kind, List, Location, Operand, Order, Predicate, Update,
+};
+pub(crate) use layout::{DataLayout, Layout};
+pub(crate) use metadata::{Metadata, MetadataId, MetadataTable, Node};
+pub(crate) use types::{Type, TypeId, TypeTable};
+
+use crate::error::{Error, Result, invalid};
+use crate::{Limits, NearMiss};
+
+/// An index into [`Unit::constants`].
+pub(crate) type ConstantId = u32;
+
+/// Everything in a module but the bodies of its functions.
+#[derive(Debug, Default)]
+pub(crate) struct Unit<'a> {
+    pub(crate) limits: Limits,
+    pub(crate) data_layout: DataLayout,
+    pub(crate) types: TypeTable,
+    pub(crate) variables: Vec<Variable<'a>>,
+    pub(crate) functions: Vec<Function<'a>>,
+    pub(crate) constants: Vec<Constant>,
+    pub(crate) metadata: MetadataTable<'a>,
+}
+
+/// Reads the body of a function when it turns out to be needed.
+pub(crate) trait Reader<'a> {
+    /// Fills `body`. The unit gains the function's constants and metadata, which last until the next call.
+    fn body(&mut self, unit: &mut Unit<'a>, function: usize, body: &mut Body) -> Result<()>;
+
+    /// Adds the place to an error in the instruction at this [`Instruction::position`].
+    fn locate(&self, error: Box<Error>, function: &str, position: u32) -> Box<Error>;
+}
+
+/// A global variable.
+#[derive(Debug)]
+pub(crate) struct Variable<'a> {
+    pub(crate) name: Cow<'a, str>,
+    /// The type of its contents.
+    pub(crate) ty: TypeId,
+    pub(crate) space: u32,
+    pub(crate) align: Option<u64>,
+    pub(crate) initializer: Option<ConstantId>,
+}
+
+/// A function's declaration.
+#[derive(Debug)]
+pub(crate) struct Function<'a> {
+    pub(crate) name: Cow<'a, str>,
+    pub(crate) ty: TypeId,
+    /// Where the reader finds its body, if it has one.
+    pub(crate) body: Option<usize>,
+    /// The parameters that point to a copy of the caller's memory, with the type of that.
+    pub(crate) by_value: Vec<(usize, TypeId)>,
+}
+
+/// A constant of any type.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Constant {
+    pub(crate) ty: TypeId,
+    pub(crate) value: ConstantValue,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum ConstantValue {
+    /// `undef` or `poison`.
+    Undefined,
+    /// All bits zero.
+    Zero,
+    /// An integer or a float, or a vector with it in every component.
+    Bits(u64),
+    /// An array or vector of integers or floats.
+    Data(Box<[u64]>),
+    Aggregate(Box<[ConstantId]>),
+    /// The address of one of [`Unit::variables`].
+    Variable(usize),
+    /// The address of one of [`Unit::functions`].
+    Function(usize),
+    /// Another name for a constant.
+    Alias(ConstantId),
+    /// A constant converted to the type of this one.
+    Conversion(Conversion, ConstantId),
+    /// Any other instruction on constants.
+    Expression(Box<(Kind, Box<[ConstantId]>)>),
+    /// Something without a translation, named as a noun phrase.
+    Other(&'static str),
+}
+
+impl<'a> Unit<'a> {
+    pub(crate) fn new(limits: &Limits) -> Self {
+        Self { limits: *limits, ..Self::default() }
+    }
+
+    /// Fails unless a target triple is AIR's. Text that people write may have none.
+    pub(crate) fn check_target(triple: &str) -> Result<()> {
+        if triple.is_empty() || triple.starts_with("air") {
+            return Ok(());
+        }
+        Err(Error::NotAir(NearMiss::OtherTarget(triple.into())).into())
+    }
+
+    pub(crate) fn constant(&self, id: ConstantId) -> Result<&Constant> {
+        self.constants.get(id as usize).ok_or_else(|| invalid("a constant does not exist"))
+    }
+
+    pub(crate) fn add_constant(&mut self, ty: TypeId, value: ConstantValue) -> ConstantId {
+        self.constants.push(Constant { ty, value });
+        self.constants.len() as ConstantId - 1
+    }
+
+    /// The value of an integer constant, zero-extended.
+    pub(crate) fn integer(&self, id: ConstantId) -> Option<u64> {
+        let constant = self.constants.get(id as usize)?;
+        match (self.types.get(constant.ty).ok()?, &constant.value) {
+            (Type::Int(_), ConstantValue::Zero) => Some(0),
+            (&Type::Int(width @ 1..=64), ConstantValue::Bits(bits)) => Some(bits & (u64::MAX >> (64 - width))),
+            _ => None,
+        }
+    }
+
+    /// What a constant is, seen through aliases and pointer casts.
+    pub(crate) fn stripped(&self, mut id: ConstantId) -> Option<&ConstantValue> {
+        for depth in 0.. {
+            self.limits.check_nesting(depth).ok()?;
+            id = match &self.constants.get(id as usize)?.value {
+                ConstantValue::Alias(target) | ConstantValue::Conversion(Conversion::Bits, target) => *target,
+                value => return Some(value),
+            };
+        }
+        None
+    }
+
+    /// The first `most` components of a constant that is an integer or holds only integers, with `None` for an undefined
+    /// one.
+    pub(crate) fn integers(&self, id: ConstantId, most: usize) -> Option<impl Iterator<Item = Option<u64>>> {
+        let constant = self.constants.get(id as usize)?;
+        let len = match *self.types.get(constant.ty).ok()? {
+            Type::Int(_) => 1,
+            Type::Vector(_, len) | Type::Array(_, len) => len.min(most as u64) as usize,
+            _ => return None,
+        };
+        let known = |id: &ConstantId| {
+            self.integer(*id).is_some() || matches!(self.stripped(*id), Some(ConstantValue::Undefined))
+        };
+        let is_plain = match &constant.value {
+            ConstantValue::Undefined | ConstantValue::Zero | ConstantValue::Bits(_) => true,
+            ConstantValue::Data(data) => data.len() >= len,
+            ConstantValue::Aggregate(members) => members.get(..len)?.iter().all(known),
+            _ => false,
+        };
+        is_plain.then(|| {
+            (0..len).map(move |index| match &constant.value {
+                ConstantValue::Zero => Some(0),
+                ConstantValue::Bits(bits) => Some(*bits),
+                ConstantValue::Data(data) => Some(data[index]),
+                ConstantValue::Aggregate(members) => self.integer(members[index]),
+                _ => None,
+            })
+        })
+    }
+
+    /// The operands of the named metadata, such as `air.kernel`.
+    pub(crate) fn named(&'a self, name: &str) -> impl Iterator<Item = Node<'a>> + use<'a> {
+        let operands = self.metadata.named(name).unwrap_or(Range::default());
+        self.metadata.operands(operands).iter().map(|&id| self.node(id))
+    }
+
+    pub(crate) fn node(&'a self, id: MetadataId) -> Node<'a> {
+        Node::new(self, id)
+    }
+}

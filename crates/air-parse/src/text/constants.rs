@@ -1,0 +1,152 @@
+//! Constants. Equal ones get one id, as in bitcode.
+
+use tir::{Scalar, eval};
+
+use super::Parser;
+use super::lexer::{Token, name, unescape};
+use crate::error::Result;
+use crate::llvm::{Arithmetic, Constant, ConstantId, ConstantValue, Conversion, Kind, Predicate, Type, TypeId};
+
+const KEYWORDS: [(&str, ConstantValue); 7] = [
+    ("true", ConstantValue::Bits(1)),
+    ("false", ConstantValue::Zero),
+    ("null", ConstantValue::Zero),
+    ("none", ConstantValue::Zero),
+    ("zeroinitializer", ConstantValue::Zero),
+    ("undef", ConstantValue::Undefined),
+    ("poison", ConstantValue::Undefined),
+];
+
+/// Whether a word is the start of a constant, and so no attribute.
+pub(super) fn starts_constant(word: &str) -> bool {
+    let is_number =
+        word.starts_with(|first: char| first.is_ascii_digit() || "+-".contains(first)) || word.starts_with("f0x");
+    let words = KEYWORDS
+        .iter()
+        .map(|row| row.0)
+        .chain(Conversion::ALL.map(|row| row.0))
+        .chain(Arithmetic::ALL.map(|row| row.0));
+    is_number || words.chain(["c", "splat", "getelementptr", "icmp", "fcmp", "select"]).any(|known| known == word)
+}
+
+impl Parser<'_, '_> {
+    pub(super) fn intern_constant(&mut self, ty: TypeId, value: ConstantValue) -> ConstantId {
+        let entry = self.reader.constant_ids.entry(Constant { ty, value });
+        *entry.or_insert_with_key(|constant| self.unit.add_constant(ty, constant.value.clone()))
+    }
+
+    /// A type and a constant of it.
+    pub(super) fn typed_constant(&mut self) -> Result<ConstantId> {
+        let ty = self.ty()?;
+        self.constant(ty)
+    }
+
+    pub(super) fn constant(&mut self, ty: TypeId) -> Result<ConstantId> {
+        let Token::Global(written) = self.lex.token else {
+            return self.nested(|parser| parser.constant_value(ty)).map(|value| self.intern_constant(ty, value));
+        };
+        let fresh = || self.unit.add_constant(ty, ConstantValue::Undefined);
+        let id = self.reader.global_names.used(name(written), self.lex.start, fresh);
+        self.lex.advance();
+        Ok(id)
+    }
+
+    fn constant_value(&mut self, ty: TypeId) -> Result<ConstantValue> {
+        if let Some((_, value)) = KEYWORDS.iter().find(|(word, _)| self.lex.word(word)) {
+            return Ok(value.clone());
+        }
+        if let Token::Word(word) = self.lex.token
+            && let Some(bits) = number(word, self.unit.types.get(ty)?)
+        {
+            self.lex.advance();
+            return Ok(ConstantValue::Bits(bits));
+        }
+        if self.lex.word("c") {
+            let bytes = unescape(self.lex.string()?);
+            self.unit.limits.check_data_bytes(8 * bytes.len() as u64)?;
+            return Ok(ConstantValue::Data(bytes.iter().map(|&byte| byte.into()).collect()));
+        }
+        if self.lex.word("splat") {
+            self.lex.expect('(')?;
+            let element = self.typed_constant()?;
+            self.lex.expect(')')?;
+            let lanes = if let Type::Vector(_, lanes) = self.unit.types.get(ty)? { *lanes } else { 0 };
+            return Ok(match &self.unit.constant(element)?.value {
+                plain @ (ConstantValue::Bits(_) | ConstantValue::Zero | ConstantValue::Undefined) => plain.clone(),
+                _ if lanes <= 16 => ConstantValue::Aggregate(vec![element; lanes as usize].into()),
+                _ => ConstantValue::Other("a wide vector of one constant expression"),
+            });
+        }
+        let is_packed = self.lex.token == Token::Mark('<') && self.lex.peek() == Token::Mark('{') && self.lex.mark('<');
+        let brackets = [('[', ']'), ('{', '}'), ('<', '>')].into_iter().find(|&(open, _)| self.lex.mark(open));
+        let Some((_, close)) = brackets else { return self.expression() };
+        let members = self.list(close, Self::typed_constant)?;
+        if is_packed {
+            self.lex.expect('>')?;
+        }
+        Ok(ConstantValue::Aggregate(members.into()))
+    }
+
+    fn expression(&mut self) -> Result<ConstantValue> {
+        if let Some(conversion) = self.lex.choice(&Conversion::ALL) {
+            self.lex.expect('(')?;
+            let operand = self.typed_constant()?;
+            self.lex.expect_word("to")?;
+            self.ty()?;
+            return self.lex.expect(')').map(|()| ConstantValue::Conversion(conversion, operand));
+        }
+        let kind = if let Some(operator) = self.lex.choice(&Arithmetic::ALL) {
+            Some(Kind::Arithmetic(operator))
+        } else if self.lex.word("icmp") {
+            Some(Kind::Compare(self.predicate(&Predicate::INTEGER)?))
+        } else if self.lex.word("fcmp") {
+            Some(Kind::Compare(self.predicate(&Predicate::FLOAT)?))
+        } else if self.lex.word("select") {
+            Some(Kind::Select)
+        } else if self.lex.word("getelementptr") {
+            None
+        } else {
+            return Err(self.lex.expected("a value of this type"));
+        };
+        self.flags();
+        self.lex.expect('(')?;
+        let kind = match kind {
+            Some(kind) => kind,
+            None => (Kind::Address(self.ty()?), self.lex.expect(',')?).0,
+        };
+        Ok(ConstantValue::Expression(Box::new((kind, self.list(')', Self::typed_constant)?.into()))))
+    }
+
+    pub(super) fn predicate(&mut self, table: &[(&str, Predicate)]) -> Result<Predicate> {
+        self.lex.choice(table).ok_or_else(|| self.lex.expected("a comparison"))
+    }
+}
+
+/// The bits of a literal. An integer wraps, and one too wide for 128 bits has a type without a translation anyway.
+fn number(word: &str, ty: &Type) -> Option<u64> {
+    match *ty {
+        Type::Int(129..) => word.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit()).then_some(0),
+        Type::Int(_) => word.parse::<i128>().ok().map(|value| value as u64),
+        Type::Float(scalar) => float(word, scalar),
+        Type::Other => word.starts_with("0x").then_some(0),
+        _ => None,
+    }
+}
+
+/// A float is decimal, the bits of a `double` after `0x`, or its own bits after `0xH`, `0xR` or `f0x`.
+fn float(word: &str, scalar: Scalar) -> Option<u64> {
+    if let Some(digits) = ["0xH", "0xR", "f0x"].iter().find_map(|prefix| word.strip_prefix(prefix)) {
+        return u64::from_str_radix(digits, 16).ok();
+    }
+    let value = match word.strip_prefix("0x") {
+        Some(digits) => f64::from_bits(u64::from_str_radix(digits, 16).ok()?),
+        None => word.parse().ok()?,
+    };
+    if !value.is_nan() {
+        return Some(eval::from_f64(scalar, value));
+    }
+    // A NaN keeps its sign and the top of its payload, which converting need not.
+    let (bits, infinity) = (value.to_bits(), eval::from_f64(scalar, f64::INFINITY));
+    let payload = (bits & ((1 << 52) - 1)) >> (52 - infinity.trailing_zeros());
+    Some((bits >> 63) << (scalar.bits() - 1) | infinity | payload.max(1))
+}

@@ -1,0 +1,127 @@
+//! What the metadata says of the things that the host binds.
+
+use tir::interface::{Argument, Layout, Member, Resource, Setting};
+use tir::{Global, GlobalId, GlobalKind, Space};
+
+use super::Translator;
+use crate::error::{Result, invalid};
+use crate::graphics;
+use crate::llvm::{MetadataId, Node};
+
+const STRUCT: &str = "air.struct_type_info";
+
+/// Whether an argument is device, constant or threadgroup memory.
+pub(super) fn is_buffer(argument: Node) -> bool {
+    argument.has("air.buffer") || argument.has("air.indirect_buffer")
+}
+
+impl Translator<'_> {
+    /// A number, or a variable that static initialisers derive from function constants, alone or first in a tuple.
+    pub(crate) fn setting(&mut self, node: Node) -> Result<Setting> {
+        let node = node.get(0).unwrap_or(node);
+        if let Some(number) = node.u32() {
+            return Ok(Setting::Fixed(number));
+        }
+        let variable = node.variable().ok_or_else(|| invalid("a slot, count or condition is no number"))?;
+        let ty = self.ty(self.unit.variables[variable].ty)?;
+        let global = self.global(variable)?;
+        let is_memory = !matches!(self.module.globals[global].kind, GlobalKind::StaticSampler(_));
+        if ty.is_int() && ty.lanes() == 1 && is_memory && self.module.globals[global].space == Space::Constant {
+            return Ok(Setting::Derived(global));
+        }
+        Err(invalid("a slot, count or condition is no constant integer"))
+    }
+
+    /// Zero if a function constant switches an argument, input or output off.
+    pub(crate) fn enabled(&mut self, argument: Node) -> Result<Setting> {
+        argument.after("air.function_constant").map_or(Ok(Setting::Fixed(1)), |condition| self.setting(condition))
+    }
+
+    /// Adds the global for an argument that takes slots.
+    pub(crate) fn argument(&mut self, node: Node, resource: Resource, space: Space) -> Result<GlobalId> {
+        let mut location = node.following("air.location_index");
+        let slot = self.setting(location.next().ok_or_else(|| invalid("an argument has no slot"))?)?;
+        let count = match location.next() {
+            Some(count) if count.constant().is_some() => self.setting(count)?,
+            _ => Setting::Fixed(1),
+        };
+        let (enabled, type_name) = (self.enabled(node)?, self.text_after(node, "air.arg_type_name")?);
+        let kind = GlobalKind::Argument(Argument { slot, count, enabled, type_name, resource });
+        let name = self.text_after(node, "air.arg_name")?;
+        Ok(self.module.globals.alloc(Global { name, space, kind }))
+    }
+
+    /// The string after a key, or an empty one.
+    pub(crate) fn text_after(&mut self, node: Node, key: &str) -> Result<String> {
+        self.text(node.after(key).and_then(Node::str).unwrap_or_default())
+    }
+
+    /// How the source declares the elements of a buffer.
+    pub(crate) fn layout(&mut self, argument: Node) -> Result<Layout> {
+        self.layout_within(argument, &mut Vec::new())
+    }
+
+    /// `path` has the structs around this one. A buffer that points to one of those is listed without members.
+    fn layout_within(&mut self, argument: Node, path: &mut Vec<MetadataId>) -> Result<Layout> {
+        self.spend_bytes(argument.len())?;
+        let number = |key| argument.after(key).and_then(Node::u32);
+        let members = match argument.after(STRUCT) {
+            Some(structure) if !path.contains(&structure.id()) => self.members(structure, path)?,
+            _ => Vec::new(),
+        };
+        let align = number("air.arg_type_align_size").filter(|align| align.is_power_of_two()).unwrap_or(1);
+        Ok(Layout { size: number("air.arg_type_size").unwrap_or(0), align, members })
+    }
+
+    /// Each member is its own struct's description if it is one, then offset, size, length, type and name, then keys.
+    fn members(&mut self, structure: Node, path: &mut Vec<MetadataId>) -> Result<Vec<Member>> {
+        path.push(structure.id());
+        self.unit.limits.check_nesting(path.len() as u64)?;
+        self.spend_bytes(structure.len())?;
+        let (mut members, mut inner) = (Vec::<Member>::new(), Vec::new());
+        let mut at = 0;
+        while let Some(first) = structure.get(at) {
+            let operand = |index| structure.get(at + index);
+            let numbers = [0, 1, 2].map(|index| operand(index)?.u32());
+            let names = [3, 4].map(|index| operand(index)?.str());
+            at += match (numbers, names, operand(1), members.last_mut()) {
+                ([Some(offset), Some(size), Some(len)], [Some(type_name), Some(name)], ..) => {
+                    self.spend_bytes(size_of::<Member>())?;
+                    let (name, type_name, len) = (self.text(name)?, self.text(type_name)?, (len > 0).then_some(len));
+                    let inner = std::mem::take(&mut inner);
+                    members.push(Member {
+                        name,
+                        type_name,
+                        offset,
+                        size,
+                        len,
+                        members: inner,
+                        id: None,
+                        resource: None,
+                    });
+                    5
+                }
+                (.., Some(description), _) if first.is(STRUCT) => {
+                    inner = self.members(description, path)?;
+                    2
+                }
+                (.., Some(description), Some(member)) if first.is("air.indirect_argument") => {
+                    member.id = description.after("air.location_index").unwrap_or(description).u32();
+                    member.resource = self.member_resource(description, path)?;
+                    2
+                }
+                _ => 1,
+            };
+        }
+        path.pop();
+        Ok(members)
+    }
+
+    fn member_resource(&mut self, description: Node, path: &mut Vec<MetadataId>) -> Result<Option<Resource>> {
+        self.spend_bytes(description.len())?;
+        if is_buffer(description) {
+            return Ok(Some(Resource::Buffer(self.layout_within(description, path)?)));
+        }
+        Ok(graphics::handle(description)?.map(Resource::Handle))
+    }
+}

@@ -1,0 +1,233 @@
+//! The entry function: it gathers each parameter from where its metadata says, and calls the AIR function.
+
+use tir::interface::{Resource, Setting, Stage};
+use tir::{Axis, Builder, Function, GlobalId, GlobalKind, GroupOp, Op, Position, Space, Type, Value, Values};
+
+use super::Translator;
+use super::arguments::is_buffer;
+use super::calls::Target;
+use crate::error::{Error, Result, ensure, invalid, shown, unsupported};
+use crate::graphics;
+use crate::llvm::{MetadataTable, Node, Unit};
+
+const STAGES: [(&str, Stage); 7] = [
+    ("air.kernel", Stage::Kernel),
+    ("air.vertex", Stage::Vertex),
+    ("air.fragment", Stage::Fragment),
+    ("air.object", Stage::Object),
+    ("air.mesh", Stage::Mesh),
+    ("air.intersection", Stage::Intersection),
+    ("air.visible", Stage::Visible),
+];
+
+/// Where a built-in parameter comes from.
+#[derive(Clone, Copy)]
+enum Builtin {
+    ByAxis(fn(Axis) -> Position),
+    Index(Position),
+    Fixed(u32),
+}
+
+const BUILTINS: [(&str, Builtin); 18] = [
+    ("air.thread_position_in_grid", Builtin::ByAxis(Position::ThreadPositionInGrid)),
+    ("air.thread_position_in_threadgroup", Builtin::ByAxis(Position::ThreadPositionInThreadgroup)),
+    ("air.threadgroup_position_in_grid", Builtin::ByAxis(Position::ThreadgroupPositionInGrid)),
+    ("air.threads_per_grid", Builtin::ByAxis(Position::ThreadsPerGrid)),
+    ("air.threads_per_threadgroup", Builtin::ByAxis(Position::ThreadsPerThreadgroup)),
+    ("air.dispatch_threads_per_threadgroup", Builtin::ByAxis(Position::DispatchThreadsPerThreadgroup)),
+    ("air.threadgroups_per_grid", Builtin::ByAxis(Position::ThreadgroupsPerGrid)),
+    ("air.thread_index_in_threadgroup", Builtin::Index(Position::ThreadIndexInThreadgroup)),
+    ("air.thread_index_in_simdgroup", Builtin::Index(Position::ThreadIndexInSimdgroup)),
+    ("air.thread_index_in_quadgroup", Builtin::Index(Position::ThreadIndexInQuadgroup)),
+    ("air.simdgroup_index_in_threadgroup", Builtin::Index(Position::SimdgroupIndexInThreadgroup)),
+    ("air.quadgroup_index_in_threadgroup", Builtin::Index(Position::QuadgroupIndexInThreadgroup)),
+    ("air.simdgroups_per_threadgroup", Builtin::Index(Position::SimdgroupsPerThreadgroup)),
+    ("air.quadgroups_per_threadgroup", Builtin::Index(Position::QuadgroupsPerThreadgroup)),
+    ("air.dispatch_simdgroups_per_threadgroup", Builtin::Index(Position::DispatchSimdgroupsPerThreadgroup)),
+    ("air.dispatch_quadgroups_per_threadgroup", Builtin::Index(Position::DispatchQuadgroupsPerThreadgroup)),
+    ("air.threads_per_simdgroup", Builtin::Fixed(32)),
+    ("air.thread_execution_width", Builtin::Fixed(32)),
+];
+
+/// A function that a host can ask for.
+#[derive(Clone, Copy)]
+pub(crate) struct EntryPoint<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) stage: Stage,
+    /// `(function, outputs, inputs, extras...)`. A function that a dynamic library exports has null.
+    pub(crate) node: Node<'a>,
+    function: usize,
+}
+
+pub(crate) fn entry_points<'a>(unit: &'a Unit<'a>) -> impl Iterator<Item = Result<EntryPoint<'a>>> {
+    STAGES.into_iter().flat_map(move |(list, stage)| {
+        unit.named(list).map(move |node| {
+            let function =
+                node.get(0).and_then(Node::function).ok_or_else(|| invalid("an entry point is no function"))?;
+            Ok(EntryPoint { name: &unit.functions[function].name, stage, node, function })
+        })
+    })
+}
+
+fn find<'a>(unit: &'a Unit<'a>, name: &str) -> Result<EntryPoint<'a>> {
+    let entries = entry_points(unit).collect::<Result<Vec<_>>>()?;
+    let exported = || {
+        let function = unit.functions.iter().position(|function| function.name == name && function.body.is_some())?;
+        let name = &unit.functions[function].name;
+        Some(EntryPoint { name, stage: Stage::Visible, node: unit.node(MetadataTable::NULL), function })
+    };
+    let found = match entries[..] {
+        [] => exported(),
+        [only] => Some(only),
+        _ => entries.into_iter().find(|entry| entry.name == name),
+    };
+    found.ok_or_else(|| Error::NoSuchEntry(name.into()).into())
+}
+
+impl<'a> Translator<'a> {
+    pub(super) fn entry(&mut self, name: &str) -> Result<()> {
+        let entry = find(self.unit, name)?;
+        self.declare_globals()?;
+        self.declare_initializers()?;
+        self.describe(&entry)?;
+        let callee = self.callee(entry.function)?;
+        let Target::Function(id) = callee.target else { return Err(invalid("an entry point has no body")) };
+        let mut function = Function::new("entry", &[], Type::Void);
+        let mut b = Builder::new(&mut function, Function::ENTRY);
+        b.origin = self.origin(entry.name)?;
+        let mut args = Values::new();
+        for (&ty, node) in callee.params.iter().zip(self.descriptions(&entry, callee.params.len())?) {
+            let value = self.parameter(&mut b, &entry, node, ty);
+            let value = self.or_refuse(&mut b, value)?.unwrap_or_else(|| b.undef(ty));
+            ensure(b.ty(value) == ty, "a parameter's type does not fit its description")?;
+            self.unit.limits.check_instructions(b.function.values.len() as u64)?;
+            args.push(value);
+        }
+        let result = b.verbatim(Op::Call(id), callee.result, &args);
+        let written = graphics::output(self, &mut b, &entry, (callee.result != Type::Void).then_some(result));
+        self.or_refuse(&mut b, written)?;
+        b.exit(tir::Exit::Return(None));
+        self.module.functions[self.module.entry] = function;
+        Ok(())
+    }
+
+    fn describe(&mut self, entry: &EntryPoint<'a>) -> Result<()> {
+        let interface = &mut self.module.interface;
+        interface.stage = entry.stage;
+        for extra in entry.node.iter().skip(3) {
+            let number = |index| extra.get(index)?.u32().filter(|&number| number > 0);
+            match extra.get(0).and_then(Node::str) {
+                Some("air.max_work_group_size") => interface.max_threads = number(1),
+                Some("air.reqd_work_group_size") => {
+                    interface.required_size = number(1).map(|x| [x, number(2).unwrap_or(1), number(3).unwrap_or(1)]);
+                }
+                _ => {}
+            }
+        }
+        graphics::describe(self, entry)
+    }
+
+    /// The description of each parameter, which starts with its index. One without any has null.
+    fn descriptions(&mut self, entry: &EntryPoint<'a>, count: usize) -> Result<Vec<Node<'a>>> {
+        let mut nodes = vec![self.unit.node(MetadataTable::NULL); count];
+        for node in entry.node.get(2).into_iter().flat_map(Node::iter) {
+            self.spend(node.len())?;
+            let place = node.get(0).and_then(Node::u32).and_then(|index| nodes.get_mut(index as usize));
+            *place.ok_or_else(|| invalid("an input's description names no parameter"))? = node;
+        }
+        Ok(nodes)
+    }
+
+    fn parameter(&mut self, b: &mut Builder, entry: &EntryPoint<'a>, node: Node<'a>, ty: Type) -> Result<Value> {
+        if is_buffer(node) {
+            return self.buffer(b, node, ty);
+        }
+        let keys = || node.iter().filter_map(Node::str);
+        let kind = keys().find(|&key| key != "air.function_constant");
+        if let Some((_, builtin)) = BUILTINS.iter().find(|(key, _)| Some(*key) == kind) {
+            return position(b, *builtin, ty);
+        }
+        if let Some(handle) = graphics::handle(node)? {
+            return self.handle(b, node, Resource::Handle(handle), ty);
+        }
+        match graphics::input(self, b, entry, node, ty)? {
+            Some(value) => Ok(value),
+            None if node.has("air.arg_unused") => Ok(b.undef(ty)),
+            None => Err(unsupported(kind.map_or("a parameter without a description".into(), |kind| {
+                format!("a parameter of the kind `{}`", shown(kind))
+            }))),
+        }
+    }
+
+    fn buffer(&mut self, b: &mut Builder, node: Node, ty: Type) -> Result<Value> {
+        let (resource, space): (fn(_) -> _, _) = match ty.space() {
+            Some(space @ (Space::Device | Space::Constant)) => (Resource::Buffer, space),
+            Some(Space::Threadgroup) => (Resource::Threadgroup, Space::Threadgroup),
+            _ => return Err(unsupported("a buffer that is no device, constant or threadgroup pointer")),
+        };
+        let layout = self.layout(node)?;
+        let global = self.argument(node, resource(layout), space)?;
+        Ok(b.global(global, space))
+    }
+
+    /// A handle, or an array of them, which comes by value or in the thread's memory.
+    fn handle(&mut self, b: &mut Builder, node: Node, resource: Resource, ty: Type) -> Result<Value> {
+        /// Metal's limit on the textures of one function.
+        const MOST: u32 = 128;
+        let own_space = if node.has("air.sampler") { Space::Constant } else { Space::Device };
+        if let Some(space @ (Space::Device | Space::Constant)) = ty.space() {
+            let global = self.argument(node, resource, space)?;
+            if self.count(global) != Some(1) {
+                return Err(unsupported("an array of handles outside the thread's memory"));
+            }
+            return Ok(b.global(global, space));
+        }
+        let global = self.argument(node, resource, own_space)?;
+        let count = self.count(global).filter(|count| (1..=MOST).contains(count));
+        let count = count.ok_or_else(|| unsupported("an array of handles without a fixed length up to 128"))?;
+        let array = b.op(Op::Alloca { size: 8 * count, align: 8 }, Type::ptr(Space::Thread), &[]);
+        let first = b.global(global, own_space);
+        for index in 0..count {
+            let element = b.i32(index);
+            let (handle, place) = (b.ptr_add(first, element, 1), b.ptr_add(array, element, 8));
+            b.store(place, handle, 8);
+        }
+        let by_value = self.only_handles(ty, own_space) == Some(count);
+        Ok(if by_value { b.load(ty, array, 8) } else { array })
+    }
+
+    fn count(&self, argument: GlobalId) -> Option<u32> {
+        match &self.module.globals[argument].kind {
+            GlobalKind::Argument(argument) => Setting::fixed(argument.count),
+            _ => None,
+        }
+    }
+
+    /// How many handles a type holds, if it is an array of them, with any structs of one member around either.
+    fn only_handles(&self, mut ty: Type, space: Space) -> Option<u32> {
+        let mut count = 1_u32;
+        while let Type::Aggregate(id) = ty {
+            let members = self.module.types.member_count(ty);
+            let is_array = matches!(self.module.types[id], tir::Aggregate::Array { .. });
+            count = count.checked_mul(members).filter(|_| is_array || members == 1)?;
+            ty = self.module.types.member(ty, 0)?.ty;
+        }
+        (ty == Type::ptr(space)).then_some(count)
+    }
+}
+
+fn position(b: &mut Builder, builtin: Builtin, ty: Type) -> Result<Value> {
+    let most = if matches!(builtin, Builtin::ByAxis(_)) { 3 } else { 1 };
+    ensure(ty.is_int() && ty.lanes() <= most, "a built-in parameter has the wrong type")?;
+    let lanes = Axis::ALL[..ty.lanes() as usize].iter().map(|&axis| {
+        let mut read = |position| b.op(Op::Group(GroupOp::Position(position)), Type::I32, &[]);
+        let value = match builtin {
+            Builtin::ByAxis(position) => read(position(axis)),
+            Builtin::Index(position) => read(position),
+            Builtin::Fixed(value) => b.i32(value),
+        };
+        b.resize(value, ty.lane())
+    });
+    let lanes: Values = lanes.collect();
+    Ok(b.vector(&lanes))
+}

@@ -1,0 +1,166 @@
+//! Global variables, function constants and static initialisers.
+
+use smallvec::SmallVec;
+use tir::interface::FunctionConstant;
+use tir::{Global, GlobalId, GlobalKind, Scalar, Space, Type, Variable};
+
+use super::Translator;
+use super::calls::Target;
+use super::types::{alignment, space};
+use crate::error::{Result, ensure, invalid, shown, unsupported};
+use crate::graphics;
+use crate::llvm::{ConstantValue, Node};
+
+/// What separates a function constant's mangled name from `<index>_<mangled type>`.
+const CONSTANT_MARK: &str = ".MTL_FC_INIT_";
+
+/// The scalar types that function constants can have, mangled and as Metal spells them.
+const CONSTANT_TYPES: [(&str, &str); 13] = [
+    ("b", "bool"),
+    ("c", "char"),
+    ("a", "char"),
+    ("h", "uchar"),
+    ("s", "short"),
+    ("t", "ushort"),
+    ("i", "int"),
+    ("j", "uint"),
+    ("l", "long"),
+    ("m", "ulong"),
+    ("Dh", "half"),
+    ("DF16b", "bfloat"),
+    ("f", "float"),
+];
+
+/// What the source says of a function constant.
+struct Declared<'a> {
+    name: &'a str,
+    index: u32,
+    type_name: Option<&'a str>,
+}
+
+impl Translator<'_> {
+    /// The global for one of the unit's variables.
+    pub(super) fn global(&mut self, index: usize) -> Result<GlobalId> {
+        if let Some(global) = self.done.globals[index] {
+            return Ok(global);
+        }
+        let variable = &self.unit.variables[index];
+        let (shape, space) = (self.shape(variable.ty)?, space(variable.space));
+        let contents = match variable.initializer {
+            None if space != Space::Threadgroup => {
+                return Err(unsupported(format!("the external variable `{}`", shown(&variable.name))));
+            }
+            Some(id) if !matches!(self.unit.constant(id)?.value, ConstantValue::Undefined) => Some(id),
+            _ => None,
+        };
+        if let Some(id) = contents {
+            let ty = self.ty(self.unit.constant(id)?.ty)?;
+            ensure(ty == shape.ty, "a variable's initialiser has another type")?;
+        }
+        let words = contents.and_then(|id| self.unit.integers(id, 2)).into_iter().flatten();
+        let words: SmallVec<[u64; 2]> = words.map(|word| word.unwrap_or(0)).collect();
+        let listed = self.done.samplers.binary_search(&index).is_ok();
+        if let Some(sampler) = graphics::static_sampler(&variable.name, listed, &words)? {
+            return self.add_global(index, &variable.name, GlobalKind::StaticSampler(sampler));
+        }
+        let kind = Variable { size: shape.layout.size, align: alignment(variable.align, shape)?, init: None };
+        let global = self.add_global(index, &variable.name, GlobalKind::Variable(kind))?;
+        self.done.pending_data.extend(contents.map(|id| (id, global)));
+        Ok(global)
+    }
+
+    fn add_global(&mut self, index: usize, name: &str, kind: GlobalKind) -> Result<GlobalId> {
+        let global = Global { name: self.text(name)?, space: space(self.unit.variables[index].space), kind };
+        Ok(*self.done.globals[index].insert(self.module.globals.alloc(global)))
+    }
+
+    /// Notes which variables are no plain memory. Every function constant is added, used or not, for the host to see.
+    pub(super) fn declare_globals(&mut self) -> Result<()> {
+        self.done.samplers = self.named("air.sampler_states").filter_map(|node| node.get(1)?.variable()).collect();
+        self.done.samplers.sort_unstable();
+        for node in self.named("air.function_constants") {
+            let (variable, declared) = listed(node).ok_or_else(|| invalid("a function constant is misdescribed"))?;
+            self.function_constant(variable, &declared)?;
+        }
+        // Old libraries have no such list.
+        for (index, variable) in self.unit.variables.iter().enumerate() {
+            if let Some(declared) = mangled(&variable.name) {
+                self.function_constant(index, &declared)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn function_constant(&mut self, variable: usize, declared: &Declared) -> Result<()> {
+        if self.done.globals[variable].is_some() {
+            return Ok(());
+        }
+        let source = &self.unit.variables[variable];
+        let ty = self.ty(source.ty)?;
+        let is_number = (ty.is_int() || ty.is_float()) && ty.lanes() <= 4;
+        let (Some(scalar), true, Space::Constant) = (ty.scalar(), is_number, space(source.space)) else {
+            return Err(invalid("a function constant is no constant scalar or vector"));
+        };
+        let type_name = declared.type_name.ok_or_else(|| invalid("a function constant has an unknown type"))?;
+        let mut type_name = self.text(type_name)?;
+        if ty.lanes() > 1 && !type_name.ends_with(|last: char| last.is_ascii_digit()) {
+            type_name += &ty.lanes().to_string();
+        }
+        let scalar = if type_name.starts_with("bool") && ty.lane() == Type::I8 { Scalar::Bool } else { scalar };
+        let signed = matches!(scalar, Scalar::Int(_)) && !type_name.starts_with('u');
+        let (index, lanes) = (declared.index, ty.lanes() as u8);
+        let constant = FunctionConstant { index, type_name, scalar, signed, lanes, value: None };
+        self.add_global(variable, declared.name, GlobalKind::FunctionConstant(constant)).map(drop)
+    }
+
+    /// Lists the global constructors, in the order of their priority.
+    pub(super) fn declare_initializers(&mut self) -> Result<()> {
+        let unit = self.unit;
+        let list = unit.variables.iter().find(|variable| variable.name == "llvm.global_ctors");
+        let Some(ConstantValue::Aggregate(rows)) = list.and_then(|list| unit.stripped(list.initializer?)) else {
+            return Ok(());
+        };
+        let row = |&id| {
+            let ConstantValue::Aggregate(fields) = unit.stripped(id)? else { return None };
+            let ConstantValue::Function(function) = unit.stripped(*fields.get(1)?)? else { return None };
+            Some((unit.integer(fields[0])?, *function))
+        };
+        let rows: Option<Vec<_>> = rows.iter().map(row).collect();
+        let mut rows = rows.ok_or_else(|| invalid("a global constructor is misdescribed"))?;
+        rows.sort_by_key(|&(priority, _)| priority);
+        for (_, function) in rows {
+            let callee = self.callee(function)?;
+            let (Target::Function(id), [], Type::Void) = (&callee.target, &*callee.params, callee.result) else {
+                return Err(invalid("a global constructor has parameters, a result or no body"));
+            };
+            self.module.initializers.push(*id);
+        }
+        Ok(())
+    }
+}
+
+/// Reads `(variable, type, name, index, required)`.
+fn listed(node: Node<'_>) -> Option<(usize, Declared<'_>)> {
+    let declared = Declared { name: node.get(2)?.str()?, index: node.get(3)?.u32()?, type_name: node.get(1)?.str() };
+    Some((node.get(0)?.variable()?, declared))
+}
+
+/// Reads a name such as `_Z5width.MTL_FC_INIT_3_Dv2_j`.
+fn mangled(name: &str) -> Option<Declared<'_>> {
+    let (name, rest) = name.split_once(CONSTANT_MARK)?;
+    let (index, ty) = rest.split_once('_')?;
+    let scalar = ty.rsplit('_').next()?.split('.').next()?;
+    let type_name = CONSTANT_TYPES.iter().find(|(code, _)| *code == scalar).map(|(_, name)| *name);
+    Some(Declared { name: unqualified(name).unwrap_or(name), index: index.parse().ok()?, type_name })
+}
+
+/// The last of the identifiers in a mangled name, each of which follows its length.
+fn unqualified(mangled: &str) -> Option<&str> {
+    let (mut rest, mut last) = (mangled.strip_prefix("_Z")?, None);
+    while let Some(start) = rest.find(|c: char| c.is_ascii_digit()) {
+        let (length, text) = rest[start..].split_at(rest[start..].find(|c: char| !c.is_ascii_digit())?);
+        let (identifier, after) = text.split_at_checked(length.parse().ok()?)?;
+        (last, rest) = (Some(identifier), after);
+    }
+    last
+}

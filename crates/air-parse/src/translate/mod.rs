@@ -1,0 +1,137 @@
+//! Turns one entry point of a [`Unit`], and what it reaches, into tir.
+//!
+//! This is where types and dominance are checked, so whatever comes out passes the verifier. Types, globals and
+//! functions are translated when they are first used, which makes the result the same for bitcode and for text.
+
+mod address;
+mod arguments;
+mod body;
+mod calls;
+mod constants;
+mod data;
+mod entry;
+mod globals;
+mod memory;
+mod operations;
+mod origins;
+mod types;
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use tir::interface::Interface;
+use tir::{Builder, Function, FunctionId, GlobalId, Module, Op, Symbol, Type, Value};
+
+pub(crate) use entry::{EntryPoint, entry_points};
+
+use crate::Options;
+use crate::error::{Error, Result};
+use crate::llvm::{Body, ConstantId, Node, Reader, Unit};
+
+/// What reading the unit and growing the module need in common. It lasts for one function.
+pub(crate) struct Translator<'a> {
+    pub(crate) module: &'a mut Module,
+    unit: &'a Unit<'a>,
+    done: &'a mut Done,
+    /// The compound constants of the function in hand.
+    constants: FxHashMap<ConstantId, Value>,
+}
+
+/// What has been translated so far, by the unit's ids, and what is still to do.
+#[derive(Default)]
+struct Done {
+    types: Vec<Option<Result<types::Shape>>>,
+    globals: Vec<Option<GlobalId>>,
+    callees: Vec<Option<Result<Rc<calls::Callee>>>>,
+    symbols: FxHashMap<String, Symbol>,
+    /// The variables that `air.sampler_states` lists, in order of their index.
+    samplers: Vec<usize>,
+    /// Functions that are called and have no body yet.
+    pending_functions: Vec<(usize, FunctionId)>,
+    /// Variables that are used and have no contents yet.
+    pending_data: Vec<(ConstantId, GlobalId)>,
+    /// The instructions of finished functions, and the operands of wide ones.
+    instructions: u64,
+    data_bytes: u64,
+}
+
+pub(crate) fn translate<'a>(
+    mut unit: Unit<'a>,
+    reader: &mut dyn Reader<'a>,
+    name: &str,
+    options: &Options,
+) -> Result<Module> {
+    let interface = Interface { name: name.into(), ..Interface::default() };
+    let mut module = Module::new(interface, Function::default());
+    let mut done = Done {
+        globals: vec![None; unit.variables.len()],
+        callees: vec![None; unit.functions.len()],
+        ..Done::default()
+    };
+    Translator::new(&unit, &mut module, &mut done).entry(name)?;
+    let mut body = Body::default();
+    while let Some((index, id)) = done.pending_functions.pop() {
+        body.clear();
+        reader.body(&mut unit, index, &mut body)?;
+        let mut cx = Translator::new(&unit, &mut module, &mut done);
+        body::translate(&mut cx, reader, &body, index, id, options.locations)?;
+    }
+    Translator::new(&unit, &mut module, &mut done).fill_variables()?;
+    Ok(module)
+}
+
+impl<'a> Translator<'a> {
+    fn new(unit: &'a Unit<'a>, module: &'a mut Module, done: &'a mut Done) -> Self {
+        Self { unit, module, done, constants: FxHashMap::default() }
+    }
+
+    /// The operands of the named metadata.
+    pub(crate) fn named(&self, name: &str) -> impl Iterator<Item = Node<'a>> + use<'a> {
+        self.unit.named(name)
+    }
+
+    /// Appends an [`Op::Unsupported`] for something that is named as a noun phrase.
+    pub(crate) fn refuse(&mut self, b: &mut Builder, what: &str) {
+        let symbol = self.symbol(what);
+        b.verbatim(Op::Unsupported(symbol), Type::Void, &[]);
+    }
+
+    /// Turns the lack of a translation into an [`Op::Unsupported`] and `None`. Other errors stay errors.
+    fn or_refuse<T>(&mut self, b: &mut Builder, result: Result<T>) -> Result<Option<T>> {
+        match result {
+            Ok(value) => Ok(Some(value)),
+            Err(error) => {
+                let Error::Unsupported(what) = &*error else { return Err(error) };
+                self.refuse(b, what);
+                Ok(None)
+            }
+        }
+    }
+
+    fn symbol(&mut self, text: &str) -> Symbol {
+        if let Some(&symbol) = self.done.symbols.get(text) {
+            return symbol;
+        }
+        let symbol = self.module.add_symbol(text);
+        self.done.symbols.insert(text.into(), symbol);
+        symbol
+    }
+
+    /// Counts instructions or operands against their limit.
+    fn spend(&mut self, instructions: usize) -> Result<()> {
+        self.done.instructions += instructions as u64;
+        self.unit.limits.check_instructions(self.done.instructions)
+    }
+
+    /// Counts bytes of data against their limit.
+    fn spend_bytes(&mut self, bytes: usize) -> Result<()> {
+        self.done.data_bytes += bytes as u64;
+        self.unit.limits.check_data_bytes(self.done.data_bytes)
+    }
+
+    /// A copy of a name from the input, which may be long and used many times.
+    pub(crate) fn text(&mut self, text: &str) -> Result<String> {
+        self.spend_bytes(text.len())?;
+        Ok(text.into())
+    }
+}
