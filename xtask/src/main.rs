@@ -1,6 +1,7 @@
 //! The project's chores. Run `cargo xtask --help`.
 
 mod corpus;
+mod differential;
 mod generate;
 mod kernels;
 mod scaling;

@@ -22,12 +22,15 @@ pub(crate) struct Args {
 }
 
 #[derive(clap::Subcommand)]
-enum Mode {}
+enum Mode {
+    /// Runs functions on generated inputs, in the interpreter and on the driver, and compares.
+    Differential(crate::differential::Args),
+}
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     match &args.mode {
         None => validity::run(&args.validity),
-        Some(mode) => match *mode {},
+        Some(Mode::Differential(args)) => crate::differential::run(args),
     }
 }
 

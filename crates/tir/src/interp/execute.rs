@@ -11,7 +11,7 @@ use super::program::Instruction;
 use super::run::scramble;
 use super::trap::unsupported;
 use super::{TrapKind, packing};
-use crate::{Binary, Cast, GlobalKind, HostValue, Op, Scalar, eval};
+use crate::{Binary, Cast, FastMath, GlobalKind, HostValue, MathFn, Op, Scalar, eval};
 
 impl Machine<'_> {
     pub(super) fn execute(&mut self, instruction: &Instruction, lanes: &mut Lanes) -> Result<(), TrapKind> {
@@ -30,6 +30,9 @@ impl Machine<'_> {
             Op::Select => lanes.map(instruction, |[holds, a, b]| if holds != 0 { a } else { b }),
             Op::Int(function) => {
                 lanes.try_map(instruction, |_, _, args| Ok([library::int(function, ty, args).unwrap_or(any)]))?;
+            }
+            Op::Math(MathFn::Sqrt) if !instruction.fast.contains(FastMath::AFN) => {
+                lanes.map(instruction, |[x]| eval::from_f64(ty, libm::sqrt(eval::to_f64(ty, x))));
             }
             Op::Math(function) => lanes.try_map(instruction, |_, _, args| {
                 Ok([self.settle(ty, library::math(function, from, args, self.run.fused))])

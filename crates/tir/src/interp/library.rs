@@ -146,6 +146,7 @@ fn transcendental(function: MathFn, x: f64, y: f64) -> Option<f64> {
         Cosh => libm::cosh(x),
         Tanh => libm::tanh(x),
         Asinh => libm::asinh(x),
+        Acosh if x < 1.0 => f64::NAN,
         Acosh => libm::acosh(x),
         Atanh => libm::atanh(x),
         _ => return None,

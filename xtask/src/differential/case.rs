@@ -1,0 +1,109 @@
+//! One set of inputs, as the interpreter, the compiler and the driver each take it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use air2spv::{BufferMode, Dispatch, Options, Shader};
+use air2spv_vulkan::{Bindings, Device, Error};
+use tir::Scalar;
+use tir::interp::{Run, address};
+
+use super::fields::bits_of;
+
+/// The bytes of each buffer, by slot.
+pub(super) type Buffers = BTreeMap<u32, Vec<u8>>;
+
+/// A pointer in one buffer to the start of another.
+#[derive(Clone, Copy)]
+pub(super) struct Pointer {
+    pub(super) slot: u32,
+    pub(super) at: usize,
+    pub(super) target: u32,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Case {
+    pub(super) threads: [u32; 3],
+    pub(super) threadgroup: [u32; 3],
+    /// The value of each function constant, and its type.
+    pub(super) constants: BTreeMap<u32, (u32, Scalar, u8)>,
+    pub(super) buffers: Buffers,
+    /// The bytes before the place at which each buffer is bound.
+    pub(super) offset: u32,
+    pub(super) pointers: Vec<Pointer>,
+    pub(super) threadgroup_lengths: BTreeMap<u32, u32>,
+    pub(super) mode: BufferMode,
+    /// Whether the compiler is told all that holds for this dispatch.
+    pub(super) promised: bool,
+    /// The integers that were chosen as sizes and the like, for people.
+    pub(super) notes: Vec<String>,
+}
+
+impl Case {
+    /// The contents of the buffers, given where each starts.
+    fn contents(&self, start: impl Fn(u32) -> u64) -> Buffers {
+        let mut buffers = self.buffers.clone();
+        for pointer in &self.pointers {
+            let target = start(pointer.target) + u64::from(self.offset);
+            buffers.entry(pointer.slot).or_default()[pointer.at..][..8].copy_from_slice(&target.to_le_bytes());
+        }
+        buffers
+    }
+
+    /// What the buffers hold before the interpreter runs.
+    pub(super) fn initial(&self) -> Buffers {
+        self.contents(address)
+    }
+
+    pub(super) fn run(&self) -> Run {
+        let mut run = Run::threads(self.threads, self.threadgroup);
+        for (slot, bytes) in self.initial() {
+            run = run.buffer_at(slot, &bytes, self.offset);
+        }
+        for (&index, &(value, scalar, lanes)) in &self.constants {
+            run = run.constant(index, &vec![bits_of(scalar, value.into()); lanes.into()]);
+        }
+        self.threadgroup_lengths.iter().fold(run, |run, (&slot, &bytes)| run.threadgroup_memory(slot, bytes))
+    }
+
+    pub(super) fn options(&self, base: Options) -> Options {
+        let constants = self.constants.iter();
+        let options = constants.fold(base, |options, (&index, &(value, ..))| options.constant(index, value));
+        let options = options.buffers(self.mode);
+        if !self.promised {
+            return options;
+        }
+        options
+            .threadgroup_size(self.threadgroup)
+            .whole_threadgroups((0..3).all(|axis| self.threads[axis].is_multiple_of(self.threadgroup[axis])))
+            .unsplit(true)
+            .buffer_alignment(1 << (self.offset | 16).trailing_zeros())
+    }
+
+    /// Runs on the driver. Pointers in the result are the interpreter's.
+    pub(super) fn dispatch(&self, device: &Device, shader: &Shader) -> Result<Buffers, Error> {
+        let (mut bindings, mut bound, mut addresses) = (Bindings::new(), BTreeMap::new(), BTreeMap::new());
+        for (&slot, bytes) in &self.buffers {
+            let buffer = device.buffer(bytes)?;
+            bindings = bindings.buffer_at(slot, &buffer, self.offset.into());
+            addresses.insert(slot, buffer.address()?);
+            bound.insert(slot, buffer);
+        }
+        self.contents(|slot| addresses[&slot]).iter().try_for_each(|(slot, bytes)| bound[slot].write(0, bytes))?;
+        for (&slot, &bytes) in &self.threadgroup_lengths {
+            bindings = bindings.threadgroup_memory(slot, bytes);
+        }
+        device.kernel(shader)?.dispatch(&Dispatch::threads(self.threads, self.threadgroup), &bindings)?;
+        let buffers = bound.into_iter().map(|(slot, buffer)| Ok((slot, buffer.read()?)));
+        Ok(Self { buffers: buffers.collect::<Result<_, Error>>()?, ..self.clone() }.initial())
+    }
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self { threads, threadgroup, mode, offset, promised, .. } = self;
+        let constants: Vec<_> = self.constants.iter().map(|(index, (value, ..))| format!("{index}={value}")).collect();
+        writeln!(f, "  threads {threads:?} in groups of {threadgroup:?}, promised: {promised}, {mode} at offset {offset}")?;
+        write!(f, "  constants: {}\n  parameters: {}", constants.join(" "), self.notes.join(" "))
+    }
+}

@@ -1,0 +1,135 @@
+//! Runs real functions on generated inputs, in the interpreter and on the driver, and compares.
+//!
+//! The module as parsed gives the expected result. A [search](search) finds inputs on which that is well defined. Then
+//! the module after the last pass runs in the interpreter, and its SPIR-V on the driver. Where the former differs, the
+//! module after each pass is run to find the first that does.
+
+mod case;
+mod compare;
+mod fields;
+mod inputs;
+mod report;
+mod search;
+
+use std::collections::HashMap;
+
+use air2spv::{Entry, ErrorCode, Options, Stage, Target};
+use air2spv_vulkan::{Device, DeviceOptions};
+use anyhow::Result;
+use rayon::prelude::*;
+use tir::Module;
+use tir::interp::TrapKind;
+
+use self::case::Case;
+use self::compare::Expected;
+use self::report::{Report, Verdict, family};
+use self::search::Work;
+use crate::corpus::Selection;
+
+#[derive(clap::Args)]
+#[group(id = "differential")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    selection: Selection,
+    /// Takes at most this many functions of each family: a name without its types and numbers.
+    #[arg(long, value_name = "N")]
+    per_family: Option<usize>,
+    /// Takes only functions that hold this kind of operation.
+    #[arg(long, value_enum)]
+    with: Option<Work>,
+    /// Leaves the driver out, and compiles for subgroups of this size.
+    #[arg(long, value_name = "SIZE")]
+    subgroup_size: Option<u32>,
+    /// Prints a line for each function, and the inputs of one that differs.
+    #[arg(long)]
+    verbose: bool,
+}
+
+struct Rig {
+    device: Option<Device>,
+    target: Target,
+}
+
+pub(crate) fn run(args: &Args) -> Result<()> {
+    let rig = match args.subgroup_size {
+        Some(size) => Rig { device: None, target: Target::desktop().with_subgroup_sizes(Some((size, size))) },
+        None => {
+            let device = Device::open(&DeviceOptions::default())?;
+            Rig { target: device.target().clone(), device: Some(device) }
+        }
+    };
+    let mut report = Report::default();
+    args.selection.each_library(|_, entries| {
+        let mut taken = HashMap::new();
+        let chosen = entries.iter().filter(|entry| entry.stage() == Stage::Kernel).filter(|entry| {
+            let count = taken.entry(family(entry.name())).and_modify(|count| *count += 1).or_insert(1);
+            args.per_family.is_none_or(|most| *count <= most)
+        });
+        let verdicts = chosen.collect::<Vec<_>>().into_par_iter().with_max_len(1).filter_map(|entry| {
+            let verdict = rig.judge(args, entry)?;
+            if args.verbose || verdict.is_fault() {
+                println!("{}: {verdict}", air2spv::printable(entry.name()));
+            }
+            Some((entry.name(), verdict))
+        });
+        verdicts.collect::<Vec<_>>().into_iter().for_each(|(name, verdict)| report.add(name, &verdict));
+        Ok(())
+    })?;
+    report.conclude(if rig.device.is_some() { "on the driver" } else { "in the interpreter" })
+}
+
+/// The module after a step, read back from its text.
+fn module_after(entry: &Entry, options: &Options, step: &str) -> Result<Module, Verdict> {
+    tir::text::parse(&entry.dump(options, step)?).map_err(|error| Verdict::Broken(format!("after `{step}`: {error}")))
+}
+
+impl From<air2spv::Error> for Verdict {
+    fn from(error: air2spv::Error) -> Self {
+        if error.code() == ErrorCode::Internal { Self::Broken(error.to_string()) } else { Self::Refused(error.to_string()) }
+    }
+}
+
+impl Rig {
+    /// Gives `None` for a function that is not asked for.
+    fn judge(&self, args: &Args, entry: &Entry) -> Option<Verdict> {
+        let source = match module_after(entry, &Options::new(), "parse") {
+            Ok(source) => source,
+            Err(verdict) => return Some(verdict),
+        };
+        if args.with.is_some_and(|work| !work.is_in(&source)) {
+            return None;
+        }
+        Some(match search::find(&source, &mut args.selection.rng(entry)) {
+            Err(reason) => Verdict::Dropped(reason),
+            Ok((case, outcome)) => {
+                let counts = outcome.counts;
+                let checked = self.check(entry, &case, &mut Expected::new(&source, &case, outcome));
+                if args.verbose && checked.as_ref().is_err_and(Verdict::is_fault) {
+                    println!("{case}");
+                }
+                checked.err().unwrap_or(Verdict::Agrees(counts))
+            }
+        })
+    }
+
+    fn check(&self, entry: &Entry, case: &Case, expected: &mut Expected) -> Result<(), Verdict> {
+        let options = case.options(Options::new().target(self.target.clone()));
+        let passes: Vec<_> = air2spv::step_names().skip(1).take_while(|&step| step != "emit").collect();
+        let width = self.target.subgroup_sizes().map_or(8, |(least, _)| least);
+        let mut interpret = |pass: &str| {
+            let differs = |detail| Verdict::Differs { after: pass.into(), detail };
+            match case.run().subgroup_size(width).run(&module_after(entry, &options, pass)?) {
+                Ok(outcome) => expected.difference(&outcome.buffers).map(differs).map_or(Ok(()), Err),
+                Err(trap) if trap.kind == TrapKind::MemoryLimit => Ok(()),
+                Err(trap) => Err(differs(trap.to_string())),
+            }
+        };
+        if let Some(Err(verdict)) = passes.last().map(|last| interpret(last)) {
+            return if verdict.is_fault() { passes.iter().try_for_each(|pass| interpret(pass)) } else { Err(verdict) };
+        }
+        let Some(device) = &self.device else { return Ok(()) };
+        let found = case.dispatch(device, &entry.compile(&options)?);
+        let found = found.map_err(|error| Verdict::Refused(error.to_string()))?;
+        expected.difference(&found).map_or(Ok(()), |detail| Err(Verdict::Differs { after: "emit".into(), detail }))
+    }
+}

@@ -1,0 +1,117 @@
+//! Looks for inputs on which a function has one meaning, and does as much of its work as possible.
+
+use std::collections::{BTreeMap, HashSet};
+
+use fastrand::Rng;
+use tir::interp::{Counts, Outcome, TrapKind, Undefined};
+use tir::{GroupOp, Module, Op};
+
+use super::case::Case;
+use super::compare::Expected;
+use super::inputs;
+
+const ATTEMPTS: usize = 60;
+/// The steps of one run. Lavapipe ends loops after 65,535 rounds, and emulated simdgroups take many.
+const RUN_STEPS: u64 = 150_000;
+/// The steps of all the runs of one search.
+const SEARCH_STEPS: u64 = 1_000_000;
+/// How many different words a run must write for the search to stop at it.
+const ENOUGH_WORDS: usize = 3;
+
+/// A kind of operation that is hard to translate.
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub(super) enum Work {
+    Simd,
+    Matrix,
+    Barrier,
+}
+
+pub(super) fn operations(module: &Module) -> impl Iterator<Item = Op> {
+    module.functions.values().flat_map(|function| function.values.values().map(|value| value.op))
+}
+
+impl Work {
+    pub(super) const ALL: [Self; 3] = [Self::Simd, Self::Matrix, Self::Barrier];
+
+    pub(super) fn is_in(self, module: &Module) -> bool {
+        operations(module).any(|op| match op {
+            Op::Group(GroupOp::Simd(..)) => self == Self::Simd,
+            Op::Group(GroupOp::MatrixMultiply) => self == Self::Matrix,
+            Op::Group(GroupOp::Barrier(..)) => self == Self::Barrier,
+            _ => false,
+        })
+    }
+
+    pub(super) fn ran(self, counts: &Counts) -> bool {
+        [counts.simd, counts.matrix, counts.barriers][self as usize] > 0
+    }
+}
+
+/// Why an attempt does not count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Reason {
+    ChangesNothing,
+    DependsOnUndefinedOrOrder,
+    Races,
+    LeavesItsMemory,
+    TakesTooLong,
+    CannotBeInterpreted,
+    Traps,
+}
+
+impl From<TrapKind> for Reason {
+    fn from(kind: TrapKind) -> Self {
+        match kind {
+            TrapKind::Race(_) => Self::Races,
+            TrapKind::OutOfBounds { .. } | TrapKind::WildPointer(_) | TrapKind::Misaligned(_) => Self::LeavesItsMemory,
+            TrapKind::StepLimit => Self::TakesTooLong,
+            TrapKind::Unsupported(_) | TrapKind::MemoryLimit | TrapKind::Invalid(_) => Self::CannotBeInterpreted,
+            _ => Self::Traps,
+        }
+    }
+}
+
+/// The best case that was found and its outcome, or else the commonest reason for failing.
+pub(super) fn find(module: &Module, rng: &mut Rng) -> Result<(Case, Outcome), Reason> {
+    let ideal = (Work::ALL.iter().filter(|work| work.is_in(module)).count(), ENOUGH_WORDS);
+    let (mut best, mut best_score, mut steps, mut reasons) = (None, (0, 0), 0, BTreeMap::new());
+    for _ in 0..ATTEMPTS {
+        let case = inputs::generate(module, rng);
+        let run = case.run().max_steps(RUN_STEPS);
+        let attempt = run.clone().detect_races().run(module).map_err(|trap| Reason::from(trap.kind)).and_then(|outcome| {
+            steps += outcome.counts.steps;
+            let score = (Work::ALL.iter().filter(|work| work.ran(&outcome.counts)).count(), new_words(&case, &outcome));
+            if score.1 == 0 || score <= best_score {
+                return Err(Reason::ChangesNothing);
+            }
+            let expected = Expected::new(module, &case, outcome.clone());
+            for other in [run.clone().undefined(Undefined::Ones).reversed(), run.undefined(Undefined::Junk(1))] {
+                if !other.run(module).is_ok_and(|other| expected.is_close(&other.buffers)) {
+                    return Err(Reason::DependsOnUndefinedOrOrder);
+                }
+            }
+            Ok((score, outcome))
+        });
+        match attempt {
+            Ok((score, outcome)) => (best, best_score) = (Some((case, outcome)), score),
+            Err(reason) => {
+                *reasons.entry(reason).or_insert(0) += 1;
+                steps += if reason == Reason::TakesTooLong { RUN_STEPS } else { 0 };
+            }
+        }
+        if best_score >= ideal || steps > SEARCH_STEPS {
+            break;
+        }
+    }
+    best.ok_or_else(|| reasons.into_iter().max_by_key(|&(_, count)| count).map_or(Reason::Traps, |(reason, _)| reason))
+}
+
+/// How many different words a run has changed others into, up to [`ENOUGH_WORDS`].
+fn new_words(case: &Case, outcome: &Outcome) -> usize {
+    let mut words = HashSet::new();
+    for (before, after) in case.initial().values().zip(outcome.buffers.values()).filter(|(a, b)| a != b) {
+        let pairs = before.as_chunks::<4>().0.iter().zip(after.as_chunks::<4>().0);
+        words.extend(pairs.filter(|(old, new)| old != new).map(|(_, new)| *new).take(4096));
+    }
+    words.len().min(ENOUGH_WORDS)
+}
