@@ -72,7 +72,9 @@ impl Machine<'_> {
 
     pub(super) fn access(&mut self, instruction: &Instruction, lanes: &mut Lanes) -> Result<(), TrapKind> {
         let (ty, first) = (instruction.ty, lanes.first_thread);
-        let by = |lane| Touch { thread: first + lane, atomic: matches!(instruction.op, Op::Atomic(..)) };
+        let helpers: Vec<_> = lanes.active().iter().copied().filter(|lane| self.is_helper(first + lane)).collect();
+        let atomically = matches!(instruction.op, Op::Atomic(..));
+        let by = |lane| Touch { thread: first + lane, atomic: atomically, is_helper: helpers.contains(&lane) };
         if let Some(clock) = self.memory.clock.as_mut().filter(|_| !matches!(instruction.op, Op::Load(_))) {
             clock.tick();
         }

@@ -59,6 +59,7 @@ impl Machine<'_> {
             }
             Op::Fence(..) => {}
             Op::Group(op) => self.group(op, instruction, lanes)?,
+            Op::Graphics(op) => self.graphics(op, instruction, lanes)?,
             Op::Host(value) => lanes.try_map(instruction, |_, _, args| Ok([self.host_value(value, args)?]))?,
             Op::IsDefined => lanes.map(instruction, |[pointer]| self.is_defined(pointer).into()),
             Op::Unsupported(symbol) => return Err(unsupported(self.program.module.symbol(symbol))),
@@ -117,6 +118,7 @@ impl Machine<'_> {
         match value {
             HostValue::ThreadgroupLength => Ok(self.memory.allocations[split(args[0]).0].len as u64),
             HostValue::BufferOffset => Ok(args[0] - self.elements_at(args[0])),
+            HostValue::HandleState => Ok(self.handle_state(args).into()),
             HostValue::BufferAddress => Ok(args[0]),
             _ => self.grid.host_value(value).map(u64::from).ok_or_else(|| unsupported(Op::Host(value))),
         }

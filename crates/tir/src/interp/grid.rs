@@ -82,6 +82,11 @@ impl Grid {
         self.workgroup.unwrap_or_else(|| [0, 1, 2].map(side))
     }
 
+    /// The number of a thread in a grid that has one row.
+    pub(super) fn in_row(&self, thread: usize) -> u32 {
+        (self.group[0] * self.size[0]).wrapping_add(thread as u32)
+    }
+
     pub(super) fn position(&self, position: Position, thread: u32) -> u32 {
         let local = unflatten(thread.into(), self.shape());
         let (present, whole) = (volume(self.shape()) as u32, volume(self.size) as u32);

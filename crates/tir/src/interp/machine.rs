@@ -8,6 +8,7 @@ use super::lanes::{Lanes, Mask};
 use super::memory::{Memory, SLOTS};
 use super::program::{Instruction, Leave, Program, Routine, Stretch, Transfer};
 use super::races::Clock;
+use super::stage::StageState;
 use super::trap::unsupported;
 use super::{Counts, Outcome, Run, Trap, TrapKind};
 use crate::text::Numbering;
@@ -23,6 +24,7 @@ pub(super) struct Machine<'p> {
     pub(super) grid: Grid,
     pub(super) memory: Memory,
     pub(super) bindings: Bindings,
+    pub(super) stage: StageState,
     pub(super) counts: Counts,
     /// The registers of simdgroups that have ended, with the constants still in them.
     spare: Vec<Lanes>,
@@ -61,7 +63,8 @@ impl<'p> Frame<'p> {
 impl<'p> Machine<'p> {
     pub(super) fn new(run: &'p Run, program: &'p Program, grid: Grid, mut memory: Memory, bindings: Bindings) -> Self {
         memory.clock = run.races.then(|| Clock::new(grid.invocations(), grid.width, !grid.is_vulkan()));
-        Self { run, program, grid, memory, bindings, counts: Counts::default(), spare: Vec::new(), words: 0 }
+        let stage = StageState { textures: run.textures.clone(), ..StageState::default() };
+        Self { run, program, grid, memory, bindings, stage, counts: Counts::default(), spare: Vec::new(), words: 0 }
     }
 
     /// Runs a function in every thread of the grid.
@@ -81,7 +84,9 @@ impl<'p> Machine<'p> {
     }
 
     pub(super) fn finish(mut self) -> Outcome {
-        let mut outcome = Outcome { buffers: BTreeMap::new(), counts: self.counts, stores: BTreeMap::new() };
+        let StageState { textures, outputs, discarded } = self.stage;
+        let (buffers, stores) = Default::default();
+        let mut outcome = Outcome { buffers, textures, outputs, discarded, counts: self.counts, stores };
         for (&slot, _) in self.run.buffers.range(..SLOTS) {
             let allocation = std::mem::take(&mut self.memory.allocations[slot as usize + 1]);
             outcome.buffers.insert(slot, allocation.bytes);

@@ -195,6 +195,9 @@ impl Memory {
 
     #[inline]
     fn write(&mut self, index: usize, at: usize, new: &[u8], by: Touch) -> Result<(), TrapKind> {
+        if by.is_helper && self.allocations[index].sharing == Sharing::Device {
+            return Ok(());
+        }
         self.watch(index, at, new.len(), Some(new), by)?;
         let (allocation, range) = (&mut self.allocations[index], at..at + new.len());
         allocation.changed = true;

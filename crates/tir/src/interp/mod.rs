@@ -29,12 +29,16 @@
 //!
 //! Once a module has a [`Workgroup`](crate::Workgroup), Vulkan's rules take over: subgroups have the
 //! [size](Run::subgroup_size) that the caller chooses, and a threadgroup barrier traps unless every invocation is at it.
+//!
+//! Vertex and fragment functions run [in quads](Run::quads), on inputs that the caller gives: nothing here fetches
+//! attributes or rasterises. Textures are sampled in `f64`, without anisotropy.
 
 mod access;
 mod bind;
 mod execute;
 mod grid;
 mod group;
+mod image;
 mod initialize;
 mod lanes;
 pub(crate) mod library;
@@ -45,9 +49,12 @@ mod packing;
 mod program;
 mod races;
 mod run;
+mod stage;
+mod textures;
 mod trap;
 
+pub use image::Image;
 pub use initialize::initialize;
 pub use memory::address;
-pub use run::{Counts, Element, Outcome, Run, Undefined};
+pub use run::{Counts, Element, HEAP, Outcome, Run, Undefined};
 pub use trap::{Trap, TrapKind};

@@ -11,6 +11,8 @@ pub(super) struct Touch {
     /// The thread's index in its group.
     pub(super) thread: usize,
     pub(super) atomic: bool,
+    /// Whether it has discarded its fragment, and so changes no buffer.
+    pub(super) is_helper: bool,
 }
 
 pub(super) struct Clock {

@@ -1,16 +1,20 @@
 //! What a caller gives a run, and gets back.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use half::{bf16, f16};
 
 use super::grid::Grid;
 use super::machine::Machine;
 use super::program::Program;
-use super::{Trap, TrapKind, bind, initialize};
+use super::{Image, Trap, TrapKind, bind, initialize};
+use crate::graphics::StaticSampler;
 use crate::interface::Setting;
 use crate::{GlobalKind, Module, Scalar};
+
+/// The slot of a texture or sampler that an argument buffer refers to is this plus its index in the heap.
+pub const HEAP: u32 = 1 << 16;
 
 /// A number that a buffer can hold.
 pub trait Element: Copy {
@@ -78,6 +82,9 @@ pub struct Run {
     /// The bytes of each buffer, and the offset at which it is bound.
     pub(super) buffers: BTreeMap<u32, (Vec<u8>, u32)>,
     pub(super) threadgroup_lengths: BTreeMap<u32, u32>,
+    pub(super) textures: BTreeMap<u32, Image>,
+    pub(super) samplers: BTreeMap<u32, StaticSampler>,
+    pub(super) inputs: BTreeMap<u16, Vec<[u32; 4]>>,
     constants: BTreeMap<u32, Vec<u64>>,
     pub(super) subgroup_size: u32,
     pub(super) max_groups: u32,
@@ -97,6 +104,9 @@ impl Run {
             threadgroup,
             buffers: BTreeMap::new(),
             threadgroup_lengths: BTreeMap::new(),
+            textures: BTreeMap::new(),
+            samplers: BTreeMap::new(),
+            inputs: BTreeMap::new(),
             constants: BTreeMap::new(),
             subgroup_size: 32,
             max_groups: u32::MAX,
@@ -112,6 +122,30 @@ impl Run {
     /// Metal's `dispatchThreadgroups`.
     pub fn threadgroups(groups: [u32; 3], threadgroup: [u32; 3]) -> Self {
         Self::threads([0, 1, 2].map(|axis| groups[axis].saturating_mul(threadgroup[axis])), threadgroup)
+    }
+
+    /// Runs a vertex or fragment function four times for each quad: at its top left, top right, bottom left and bottom
+    /// right.
+    pub fn quads(count: u32) -> Self {
+        Self::threadgroups([count, 1, 1], [4, 1, 1])
+    }
+
+    /// Sets the bits of the components of one of the stage's inputs, for each invocation. The rest are zero.
+    pub fn input(mut self, port: u16, values: &[[u32; 4]]) -> Self {
+        self.inputs.insert(port, values.into());
+        self
+    }
+
+    /// Binds a texture. One that is left out is null.
+    pub fn texture(mut self, slot: u32, image: Image) -> Self {
+        self.textures.insert(slot, image);
+        self
+    }
+
+    /// Binds a sampler.
+    pub fn sampler(mut self, slot: u32, sampler: StaticSampler) -> Self {
+        self.samplers.insert(slot, sampler);
+        self
     }
 
     /// Binds a buffer. One at a slot that the module lacks can still be reached by its [`address`](super::address).
@@ -186,8 +220,7 @@ impl Run {
 
     /// Verifies the module, runs its initialisers, and runs its entry in every thread.
     pub fn run(&self, module: &Module) -> Result<Outcome, Trap> {
-        crate::verify::verify(module).map_err(|error| TrapKind::Invalid(error.into()))?;
-        let module = self.specialise(module)?;
+        let module = self.specialize(module)?;
         let grid = Grid::new(self, &module)?;
         let program = Program::new(&module, &[module.entry])?;
         let (memory, bindings) = bind::bind(self, &module, &program, grid.invocations())?;
@@ -196,9 +229,10 @@ impl Run {
         Ok(machine.finish())
     }
 
-    /// The module with its function constants bound, and nothing left for initialisers to do.
-    fn specialise<'m>(&self, module: &'m Module) -> Result<Cow<'m, Module>, Trap> {
-        if module.initializers.is_empty() && self.constants.is_empty() && module.level > crate::Level::Source {
+    /// Verifies the module, binds its function constants and runs its initialisers, so that every [`Setting`] is fixed.
+    pub fn specialize<'m>(&self, module: &'m Module) -> Result<Cow<'m, Module>, Trap> {
+        crate::verify::verify(module).map_err(|error| TrapKind::Invalid(error.into()))?;
+        if module.level > crate::Level::Source {
             return Ok(Cow::Borrowed(module));
         }
         let mut module = module.clone();
@@ -240,6 +274,12 @@ pub struct Counts {
 pub struct Outcome {
     /// The bytes of each buffer, by slot, from its start.
     pub buffers: BTreeMap<u32, Vec<u8>>,
+    /// The textures, by slot.
+    pub textures: BTreeMap<u32, Image>,
+    /// For each output of the stage that is set and not switched off, its components in each invocation that set it.
+    pub outputs: BTreeMap<u16, BTreeMap<u32, [u32; 4]>>,
+    /// The invocations that discarded their fragment.
+    pub discarded: BTreeSet<u32>,
     /// What the run did.
     pub counts: Counts,
     /// For each buffer, the type of the last store that starts at each byte. It is kept only with
