@@ -1,11 +1,14 @@
 //! The project's chores. Run `cargo xtask --help`.
 
+mod bench;
 mod corpus;
 mod differential;
 mod generate;
 mod kernels;
+mod package;
 mod scaling;
 mod shell;
+mod test;
 mod tools;
 
 use clap::Parser;
@@ -14,14 +17,20 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Runs all that CI runs: rustfmt, clippy, the tests, and seeded samples of the corpus and the fuzzers.
+    Test(test::Args),
     /// Compiles real libraries, and checks the results.
     Corpus(corpus::Args),
     /// Checks that random programs give the same results after every pass and on the Vulkan device.
     Generate(generate::Args),
     /// Measures how time and memory grow with the size of a function.
     Scaling(scaling::Args),
+    /// Times the compiler, beside llvm-dis and metal2vulkan.
+    Bench(bench::Args),
     /// Times MLX's kernels on the Vulkan device, beside PyTorch's CUDA.
     BenchKernels(kernels::Args),
+    /// Packages the crates, and tries an install from the packages and one from git.
+    Package(package::Args),
     /// Downloads the pinned libraries, and prints their paths.
     Fetch {
         /// Names from tests-corpus/libraries.tsv; all by default.
@@ -32,7 +41,14 @@ enum Task {
 }
 
 fn main() -> anyhow::Result<()> {
-    match Task::parse() {
+    let task = Task::parse();
+    if !matches!(task, Task::Test(_) | Task::Fetch { .. } | Task::Env) {
+        tools::enter()?;
+    }
+    match task {
+        Task::Test(args) => test::run(&args),
+        Task::Bench(args) => bench::run(&args),
+        Task::Package(args) => package::run(&args),
         Task::Corpus(args) => corpus::run(&args),
         Task::Generate(args) => generate::run(&args),
         Task::Scaling(args) => scaling::run(&args),

@@ -1,6 +1,7 @@
 //! Places and subprocesses.
 
 use std::env;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -49,4 +50,11 @@ pub(crate) fn output(command: &mut Command) -> Option<String> {
 fn describe(command: &Command) -> String {
     let words = [command.get_program()].into_iter().chain(command.get_args().take(12));
     words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ")
+}
+
+/// The list of folders in a variable, with one more in front.
+pub(crate) fn prepend(variable: &str, folder: PathBuf) -> Result<OsString> {
+    let old = env::var_os(variable).unwrap_or_default();
+    let rest = env::split_paths(&old).filter(|other| !other.as_os_str().is_empty() && *other != folder);
+    Ok(env::join_paths([folder.clone()].into_iter().chain(rest))?)
 }

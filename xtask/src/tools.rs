@@ -3,7 +3,7 @@
 use std::env;
 use std::ffi::OsString;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -13,31 +13,65 @@ use crate::shell;
 const PACKAGES: [&str; 4] = ["spirv-tools", "mesa-lavapipe", "libvulkan-loader", "vulkan-validation-layers"];
 const OLDEST_SPIRV_TOOLS: u32 = 2025;
 
+/// Where this variable is set, the tools are already selected.
+const SELECTED: &str = "AIR2SPV_TOOLS";
+
+/// Which Vulkan drivers a program finds.
+#[derive(Clone, Copy)]
+pub(crate) enum Drivers {
+    Lavapipe,
+    /// The system's too.
+    All,
+}
+
 /// Variables to set for a program that uses the tools.
 pub(crate) type Environment = Vec<(&'static str, OsString)>;
 
 /// The variables that select the tools: those in the cache, else the system's, else a fresh install.
-pub(crate) fn environment() -> Result<Environment> {
+pub(crate) fn environment(drivers: Drivers) -> Result<Environment> {
     let prefix = shell::cache()?.join("air2spv/vulkan");
     if !is_installed(&prefix) {
         if system_suffices() {
-            return Ok(Vec::new());
+            return Ok(vec![(SELECTED, "system".into())]);
         }
         install(&prefix)?;
     }
-    let mut variables = vec![
-        ("PATH", prepend("PATH", prefix.join("bin"))?),
-        ("LD_LIBRARY_PATH", prepend("LD_LIBRARY_PATH", prefix.join("lib"))?),
+    let drivers = match drivers {
+        Drivers::Lavapipe => "VK_DRIVER_FILES",
+        Drivers::All => "VK_ADD_DRIVER_FILES",
+    };
+    Ok(vec![
+        ("PATH", shell::prepend("PATH", prefix.join("bin"))?),
+        ("LD_LIBRARY_PATH", shell::prepend("LD_LIBRARY_PATH", prefix.join("lib"))?),
         ("VK_ADD_LAYER_PATH", prefix.join("share/vulkan/explicit_layer.d").into()),
-    ];
-    // Added to the system's drivers, so that a GPU is still found.
-    variables.push(("VK_ADD_DRIVER_FILES", prefix.join("share/vulkan/icd.d").into()));
-    Ok(variables)
+        (drivers, prefix.join("share/vulkan/icd.d").into()),
+        (SELECTED, prefix.into()),
+    ])
+}
+
+/// Unless the tools are selected, runs this program again with them, and ends as it does.
+///
+/// The loader is found through a variable that a running program cannot change for itself.
+pub(crate) fn enter() -> Result<()> {
+    if env::var_os(SELECTED).is_some() {
+        return Ok(());
+    }
+    match environment(Drivers::All) {
+        Ok(variables) => {
+            let status = Command::new(env::current_exe()?).args(env::args_os().skip(1)).envs(variables).status()?;
+            std::process::exit(status.code().unwrap_or_else(|| {
+                eprintln!("the chore ended with {status}");
+                1
+            }))
+        }
+        Err(error) => eprintln!("warning: going on with the system's tools: {error:#}"),
+    }
+    Ok(())
 }
 
 /// Prints [`environment`] as shell commands.
 pub(crate) fn print_environment() -> Result<()> {
-    for (name, value) in environment()? {
+    for (name, value) in environment(Drivers::All)? {
         println!("export {name}='{}'", value.to_string_lossy().replace('\'', r"'\''"));
     }
     Ok(())
@@ -68,10 +102,4 @@ fn install(prefix: &Path) -> Result<()> {
     let mut command = Command::new(installer);
     command.args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"]);
     shell::run(command.arg(prefix).args(PACKAGES).stdout(std::io::stderr()))
-}
-
-fn prepend(variable: &str, folder: PathBuf) -> Result<OsString> {
-    let old = env::var_os(variable).unwrap_or_default();
-    let rest = env::split_paths(&old).filter(|other| !other.as_os_str().is_empty() && *other != folder);
-    Ok(env::join_paths([folder.clone()].into_iter().chain(rest))?)
 }

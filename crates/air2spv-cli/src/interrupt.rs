@@ -19,6 +19,9 @@ pub(crate) fn listen() -> std::io::Result<()> {
         flag::register_conditional_shutdown(signal, STATUS.into(), IMMEDIATE.clone())?;
         flag::register(signal, REQUESTED.clone())?;
     }
+    // With a handler, a write past the limit on file sizes fails as one to a full disk does.
+    #[cfg(unix)]
+    flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
     Ok(())
 }
 

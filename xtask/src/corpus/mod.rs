@@ -1,15 +1,18 @@
 //! Runs over real libraries that Apple's compiler built.
 
 mod baseline;
+mod dispatches;
 mod download;
 mod faults;
 pub(crate) mod pins;
+mod pipelines;
 mod selection;
 mod validity;
 
 use anyhow::Result;
 
-pub(crate) use self::selection::Selection;
+pub(crate) use self::pipelines::build_kernel;
+pub(crate) use self::selection::{Selection, map};
 
 /// Without a mode, compiles and validates, and fails on a regression against `tests-corpus/baseline.tsv`.
 #[derive(clap::Args)]
@@ -25,12 +28,18 @@ pub(crate) struct Args {
 enum Mode {
     /// Runs functions on generated inputs, in the interpreter and on the driver, and compares.
     Differential(crate::differential::Args),
+    /// Builds a real pipeline for each function, under the validation layer.
+    Pipelines(pipelines::Args),
+    /// Dispatches chosen kernels of MLX and PyTorch, and compares with reference answers.
+    Dispatches(dispatches::Args),
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     match &args.mode {
         None => validity::run(&args.validity),
         Some(Mode::Differential(args)) => crate::differential::run(args),
+        Some(Mode::Pipelines(args)) => pipelines::run(args),
+        Some(Mode::Dispatches(args)) => dispatches::run(args),
     }
 }
 

@@ -1,10 +1,13 @@
 //! The commands, each with its flags.
 
+mod buffers;
 mod compile;
 mod inspect;
 mod list;
-mod resources;
+mod reflect;
+mod render;
 mod run;
+mod textures;
 
 use std::ffi::OsString;
 
@@ -29,8 +32,14 @@ pub(crate) enum Command {
     List(list::Args),
     /// Compiles entry points to SPIR-V modules and their reflection
     Compile(compile::Args),
+    /// Shows what a host must know about a compiled function
+    Reflect(reflect::Args),
+    /// Prints the JSON Schema of reflection
+    Schema,
     /// Runs a kernel on a Vulkan device, as Metal would dispatch it
     Run(run::Args),
+    /// Draws with a pair of functions on a Vulkan device, as Metal would
+    Render(render::Args),
     /// Prints a target file, by default that of the Vulkan device
     Target(inspect::TargetArgs),
     /// Prints a function as tir text after any pass, or as SPIR-V assembly
@@ -55,7 +64,10 @@ impl Command {
         match self {
             Self::List(args) => list::run(&args),
             Self::Compile(args) => compile::run(&args),
+            Self::Reflect(args) => reflect::run(&args),
+            Self::Schema => terminal::print(air2spv::Reflection::schema()),
             Self::Run(args) => run::run(&args),
+            Self::Render(args) => render::run(&args),
             Self::Target(args) => inspect::target(&args),
             Self::Dump(args) => inspect::dump(&args),
             Self::Opt(args) => inspect::opt(&args),

@@ -8,7 +8,8 @@ use air2spv_vulkan::{Bindings, Device};
 use anyhow::{Result, bail};
 use serde_json::json;
 
-use super::resources::Resources;
+use super::buffers::Buffers;
+use super::textures::TextureFlags;
 use crate::flags::{CodeFlags, DeviceFlags};
 use crate::input::Input;
 use crate::terminal::{self, Stop};
@@ -57,6 +58,8 @@ pub(crate) struct Args {
     #[command(flatten)]
     code: CodeFlags,
     #[command(flatten)]
+    textures: TextureFlags,
+    #[command(flatten)]
     device: DeviceFlags,
 }
 
@@ -82,16 +85,16 @@ impl Args {
         options.buffer_alignment(bindings.buffer_alignment())
     }
 
-    fn load(&self, device: &Device) -> Result<Resources> {
-        let mut resources = Resources::default();
-        resources.load_buffers(device, &self.buffers)?;
+    fn load(&self, device: &Device) -> Result<Buffers> {
+        let mut buffers = Buffers::default();
+        buffers.load(device, &self.buffers)?;
         for &Pair(index, len) in &self.zeros {
-            resources.add_buffer(index, device.zeroed_buffer(len)?);
+            buffers.add(index, device.zeroed_buffer(len)?);
         }
-        if let Some(Pair(index, _)) = self.saves.iter().find(|Pair(index, _)| !resources.has_buffer(*index)) {
+        if let Some(Pair(index, _)) = self.saves.iter().find(|Pair(index, _)| !buffers.has(*index)) {
             bail!(Stop::Usage(format!("buffer {index} is to be saved, but no --buffer or --zeros binds it")));
         }
-        Ok(resources)
+        Ok(buffers)
     }
 
     fn check_threadgroup_buffers(&self, shader: &Reflection) {
@@ -106,20 +109,23 @@ impl Args {
 pub(super) fn run(args: &Args) -> Result<()> {
     let function = args.input.open()?.single(args.function.as_ref())?;
     let device = args.device.open(args.code.robust)?;
-    let resources = args.load(&device)?;
+    let buffers = args.load(&device)?;
     let lengths = args.threadgroup_memory.iter();
-    let bindings = lengths.fold(resources.bindings(), |all, &Pair(index, bytes)| all.threadgroup_memory(index, bytes));
+    let bindings = lengths.fold(buffers.bindings(), |all, &Pair(index, bytes)| all.threadgroup_memory(index, bytes));
 
     let options =
         Options::new().target(device.target().clone()).limits(args.input.limits()).buffers(bindings.buffer_mode());
     let options = if args.generic { options } else { args.promise(options, device.target(), &bindings) };
-    let shader = function.compile(&args.code.apply(options))?;
+    let shader = function.compile(&args.textures.apply(args.code.apply(options)))?;
     let kernel = device.kernel(&shader)?;
-    resources.check_buffers(shader.reflection());
+    let textures = args.textures.load(&device, &[shader.reflection()])?;
+    let bindings = textures.bind(bindings);
+    buffers.check(shader.reflection());
     args.check_threadgroup_buffers(shader.reflection());
 
     kernel.dispatch(&args.dispatch(), &bindings)?;
-    args.saves.iter().try_for_each(|Pair(index, path)| resources.save_buffer(*index, path))?;
+    args.saves.iter().try_for_each(|Pair(index, path)| buffers.save(*index, path))?;
+    textures.save()?;
     let times = args.repeat.map(|repeat| kernel.time(&args.dispatch(), &bindings, repeat)).transpose()?;
     print_times(args, &device, function.entry.name(), &times.unwrap_or_default())
 }

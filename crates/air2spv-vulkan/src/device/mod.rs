@@ -6,6 +6,7 @@ mod offer;
 mod owned;
 mod target;
 
+use std::cmp::Reverse;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
@@ -170,7 +171,10 @@ fn choose(instance: &ash::Instance, wanted: Option<&str>) -> Result<vk::Physical
     let fits = |it: &vk::PhysicalDeviceProperties| {
         it.api_version >= vk::API_VERSION_1_3 && name(it).to_lowercase().contains(&text)
     };
-    let best = PREFERENCE.iter().find_map(|&kind| all.iter().find(|(_, it)| it.device_type == kind && fits(it)));
+    let rank = |it: &vk::PhysicalDeviceProperties| {
+        (PREFERENCE.iter().take_while(|&&kind| kind != it.device_type).count(), Reverse(it.api_version))
+    };
+    let best = all.iter().filter(|(_, it)| fits(it)).min_by_key(|(_, it)| rank(it));
     best.map(|&(device, _)| device).ok_or_else(|| Error::NoDevice {
         wanted: wanted.map(String::from),
         found: all.iter().map(|(_, properties)| name(properties)).collect(),

@@ -1,4 +1,4 @@
-//! Binds the files that `run` and `render` name, and saves them afterwards.
+//! The buffers of `run` and `render`.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -11,9 +11,9 @@ use crate::files::array::Array;
 use crate::terminal;
 use crate::values::{FileAt, Pair};
 
-/// The resources of one stage.
+/// The buffers of one stage.
 #[derive(Default)]
-pub(super) struct Resources {
+pub(super) struct Buffers {
     buffers: BTreeMap<u32, BoundBuffer>,
 }
 
@@ -23,8 +23,8 @@ struct BoundBuffer {
     header: Option<Vec<u8>>,
 }
 
-impl Resources {
-    pub(super) fn load_buffers(&mut self, device: &Device, files: &[Pair<u32, FileAt>]) -> Result<()> {
+impl Buffers {
+    pub(super) fn load(&mut self, device: &Device, files: &[Pair<u32, FileAt>]) -> Result<()> {
         for Pair(index, FileAt { path, offset }) in files {
             let Array { bytes, header } = Array::read(path)?;
             self.buffers.insert(*index, BoundBuffer { buffer: device.buffer(&bytes)?, offset: *offset, header });
@@ -32,11 +32,11 @@ impl Resources {
         Ok(())
     }
 
-    pub(super) fn add_buffer(&mut self, index: u32, buffer: Buffer) {
+    pub(super) fn add(&mut self, index: u32, buffer: Buffer) {
         self.buffers.insert(index, BoundBuffer { buffer, offset: 0, header: None });
     }
 
-    pub(super) fn has_buffer(&self, index: u32) -> bool {
+    pub(super) fn has(&self, index: u32) -> bool {
         self.buffers.contains_key(&index)
     }
 
@@ -46,13 +46,13 @@ impl Resources {
             .fold(Bindings::new(), |all, (&index, bound)| all.buffer_at(index, &bound.buffer, bound.offset))
     }
 
-    pub(super) fn save_buffer(&self, index: u32, path: &Path) -> Result<()> {
+    pub(super) fn save(&self, index: u32, path: &Path) -> Result<()> {
         let BoundBuffer { buffer, header, .. } = &self.buffers[&index];
         Array { bytes: buffer.read()?, header: header.clone() }.write(path)
     }
 
     /// Warns of buffers that a shader uses, and that are missing or too short.
-    pub(super) fn check_buffers(&self, shader: &Reflection) {
+    pub(super) fn check(&self, shader: &Reflection) {
         for buffer in shader.buffers.iter().filter(|buffer| buffer.used) {
             let (function, name) = (printable(&shader.name), printable(&buffer.name));
             let subject = format_args!("`{function}` uses buffer {} (`{name}`)", buffer.index);

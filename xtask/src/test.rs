@@ -1,0 +1,83 @@
+//! Everything that CI checks.
+
+use std::env;
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Result, bail, ensure};
+
+use crate::{shell, tools};
+
+/// The small libraries, which are taken whole.
+const DRAWING: &str = "impeller* angle sdl2 gfx* metalrs*";
+
+/// Who runs a step.
+#[derive(Clone, Copy)]
+enum Runner {
+    Cargo,
+    Xtask,
+    /// This program, on a lavapipe whose subgroups have 16 lanes and not 8.
+    WideXtask,
+}
+
+/// Each step's group, runner and arguments.
+fn steps() -> Vec<(&'static str, Runner, String)> {
+    use Runner::{Cargo, WideXtask, Xtask};
+    let steps: &[(_, _, &str)] = &[
+        ("format", Cargo, "fmt --all --check"),
+        ("clippy", Cargo, "clippy --locked --workspace --all-targets -- --deny warnings"),
+        ("tests", Cargo, "test --locked --workspace --no-fail-fast"),
+        ("corpus", Xtask, "corpus --sample 300 --verify"),
+        ("corpus", Xtask, "corpus --sample 100 --seed 1 --constants true --target portable"),
+        ("corpus", Xtask, "corpus --sample 100 --seed 2 --constants random"),
+        ("corpus", Xtask, &format!("corpus pipelines {DRAWING}")),
+        ("corpus", Xtask, "corpus dispatches"),
+        ("corpus", WideXtask, "corpus dispatches"),
+        ("fuzz", Xtask, "generate --count 100 --validate"),
+    ];
+    steps.iter().map(|&(group, runner, arguments)| (group, runner, arguments.into())).collect()
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Runs only these groups of steps. `corpus` downloads libraries.
+    #[arg(value_parser = ["format", "clippy", "tests", "corpus", "fuzz"])]
+    groups: Vec<String>,
+    /// Tests on a GPU if there is one, and not on lavapipe.
+    #[arg(long)]
+    gpu: bool,
+}
+
+/// Runs every step, even after one has failed.
+pub(crate) fn run(args: &Args) -> Result<()> {
+    let environment = tools::environment(if args.gpu { tools::Drivers::All } else { tools::Drivers::Lavapipe })?;
+    let chosen =
+        steps().into_iter().filter(|(group, ..)| args.groups.is_empty() || args.groups.iter().any(|it| it == group));
+    // Building the tests may replace this program's file.
+    let scratch = tempfile::tempdir()?;
+    let xtask = scratch.path().join(format!("xtask{}", env::consts::EXE_SUFFIX));
+    std::fs::copy(env::current_exe()?, &xtask)?;
+
+    let (mut summary, mut failures) = (Vec::new(), 0);
+    for (_, runner, arguments) in chosen {
+        let (mut command, title) = match runner {
+            Runner::Cargo => (shell::cargo(), format!("cargo {arguments}")),
+            Runner::Xtask => (Command::new(&xtask), format!("cargo xtask {arguments}")),
+            Runner::WideXtask => (Command::new(&xtask), format!("LP_NATIVE_VECTOR_WIDTH=512 cargo xtask {arguments}")),
+        };
+        if matches!(runner, Runner::WideXtask) {
+            command.env("LP_NATIVE_VECTOR_WIDTH", "512");
+        }
+        eprintln!("\n== {title}");
+        let start = Instant::now();
+        let passed = command.args(arguments.split(' ')).envs(environment.iter().cloned()).status()?.success();
+        failures += usize::from(!passed);
+        summary.push(format!("{:6} {:4} s  {title}", if passed { "ok" } else { "FAILED" }, start.elapsed().as_secs()));
+    }
+    ensure!(!summary.is_empty(), "no step is selected");
+    println!("\n{}", summary.join("\n"));
+    if failures > 0 {
+        bail!("{failures} of {} steps failed", summary.len());
+    }
+    Ok(())
+}
