@@ -35,7 +35,7 @@ pub use bindings::{Bindings, Heap};
 pub use buffer::Buffer;
 pub use device::{Device, DeviceOptions};
 pub use draw::{
-    Attribute, Blend, BlendFactor, BlendOperation, Cull, Draw, Renderer, Stencil, StencilOperation, Topology, Viewport,
+    Attribute, Blend, BlendFactor, BlendOperation, Cull, Draw, Factors, Renderer, Stencil, StencilOperation, Topology, Viewport,
 };
 pub(crate) use error::Call;
 pub use error::Error;

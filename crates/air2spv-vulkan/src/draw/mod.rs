@@ -1,5 +1,6 @@
 //! Draws as Metal does.
 
+mod patches;
 mod pipeline;
 mod request;
 mod state;
@@ -11,6 +12,7 @@ use std::fmt;
 use air2spv::{Dispatch, Plan, Reflection, Shader, Stage, printable};
 use ash::{ext, vk};
 
+pub use self::patches::Factors;
 pub use self::request::Draw;
 use self::request::Work;
 pub use self::state::{
@@ -28,12 +30,17 @@ pub struct Renderer {
 }
 
 impl Device {
-    /// Loads a vertex function, or a mesh function after an optional object function; and then an optional fragment
-    /// function, [linked](air2spv::graphics) to it.
+    /// Loads a vertex function, after its [two stages](air2spv::graphics::Tessellation::stages) if it tessellates, or a
+    /// mesh function after an optional object function; and then an optional fragment function, [linked](air2spv::graphics) to it.
     pub fn renderer(&self, shaders: &[&Shader]) -> Result<Renderer, Error> {
         use Stage::{Fragment, Mesh, Object, Vertex};
         let stages: Vec<_> = shaders.iter().map(|shader| shader.reflection().stage).collect();
-        if !matches!(stages.strip_suffix(&[Fragment]).unwrap_or(&stages), [Vertex] | [Mesh] | [Object, Mesh]) {
+        let controls: Vec<_> =
+            shaders.iter().map(|it| it.reflection().graphics.patch.as_ref().map(|patch| patch.control)).collect();
+        if !matches!(
+            (stages.strip_suffix(&[Fragment]).unwrap_or(&stages), &controls[..]),
+            ([Vertex] | [Mesh] | [Object, Mesh], [None, ..]) | ([Vertex, Vertex, Vertex], [None, Some(true), Some(false), ..])
+        ) {
             return Err(Error::bad_request(format_args!("the stages {stages:?} do not make a pipeline")));
         }
         shaders.windows(2).try_for_each(|pair| check_link(pair[0].reflection(), pair[1].reflection()))?;
@@ -77,7 +84,7 @@ impl Renderer {
     pub fn draw(&self, draw: &Draw) -> Result<(), Error> {
         let Prepared { pipeline, input, targets, mut sets, parameters } = self.build(draw)?;
         for (module, parameters) in self.program.modules.iter().zip(&parameters) {
-            sets.fill(module, &bindings(draw, module), &parameters.buffer, &draw.colors)?;
+            sets.fill(module, &self.bindings(draw, module)?, &parameters.buffer, &draw.colors)?;
         }
         let (colors, [depth, stencil]) = targets.attachments(&mut sets)?;
         let rendering = vk::RenderingInfo::default()
@@ -110,12 +117,14 @@ impl Renderer {
     fn build<'a>(&'a self, draw: &'a Draw) -> Result<Prepared<'a>, Error> {
         let (device, modules) = (self.program.device(), &self.program.modules);
         let shaders: Vec<_> = modules.iter().map(Module::reflection).collect();
-        if (shaders[0].stage == Stage::Vertex) == matches!(draw.work, Work::Threadgroups { .. }) {
-            let unit = if shaders[0].stage == Stage::Vertex { "vertices" } else { "threadgroups" };
-            return Err(Error::mismatch(
-                shaders[0],
-                format_args!("is a {} function, so it draws {unit}", shaders[0].stage),
-            ));
+        let (unit, fits) = match (shaders[0].stage, patches::control_patch(&self.program)) {
+            (_, Some(_)) => ("patches", matches!(draw.work, Work::Patches { .. })),
+            (Stage::Vertex, _) => ("vertices", matches!(draw.work, Work::Vertices { .. } | Work::Indexed { .. })),
+            _ => ("threadgroups", matches!(draw.work, Work::Threadgroups { .. })),
+        };
+        if !fits {
+            let reason = format_args!("is a {} function, so it draws {unit}", shaders[0].stage);
+            return Err(Error::mismatch(shaders[0], reason));
         }
         let (input, targets) = (VertexInput::new(device, shaders[0], draw)?, Targets::new(device, draw, &shaders)?);
         let mut sets = self.program.allocate_sets()?;
@@ -128,7 +137,7 @@ impl Renderer {
     }
 
     fn parameters(&self, module: &Module, draw: &Draw, sets: &mut Sets<'_>) -> Result<Parameters, Error> {
-        let (shader, arguments) = (module.reflection(), sets.arguments(module, &bindings(draw, module))?);
+        let (shader, arguments) = (module.reflection(), sets.arguments(module, &self.bindings(draw, module)?)?);
         let dispatch = match (shader.stage, &draw.work) {
             (Stage::Object, &Work::Threadgroups { count, object_size, .. }) => {
                 Dispatch::threadgroups(count, object_size)
@@ -142,6 +151,17 @@ impl Renderer {
         let plan = dispatch.arguments(arguments).plan(shader, self.program.device().target())?;
         let push_constants = plan.steps.first().map(|step| step.push_constants.clone()).unwrap_or_default();
         Ok(Parameters { push_constants, buffer: plan.parameter_buffer.clone(), plan: Some(plan) })
+    }
+
+    fn bindings(&self, draw: &Draw, module: &Module) -> Result<Bindings, Error> {
+        let shader = module.reflection();
+        match (&shader.graphics.patch, &draw.work) {
+            (Some(patch), Work::Patches { patches, indices, factors }) if patch.control => {
+                patches::check_indices(patch, patches, indices.as_ref())?;
+                factors.bindings(self.program.device(), patch, patches, &draw.instances)
+            }
+            _ => Ok(draw.bindings.get(&shader.stage).cloned().unwrap_or_default()),
+        }
     }
 
     /// # Safety
@@ -158,6 +178,16 @@ impl Renderer {
                     device.cmd_bind_index_buffer(commands, indices.raw(), 0, vk::IndexType::UINT32);
                     device.cmd_draw_indexed(commands, *count, instances, 0, *base_vertex, base_instance);
                 }
+                Work::Patches { patches, indices, .. } => {
+                    let points = patches::control_patch(&self.program).map_or(0, |patch| patch.control_points);
+                    let [first, count] = [patches.start, patches.len() as u32].map(|it| it.saturating_mul(points));
+                    if let Some(indices) = indices {
+                        device.cmd_bind_index_buffer(commands, indices.raw(), 0, vk::IndexType::UINT32);
+                        device.cmd_draw_indexed(commands, count, instances, first, 0, base_instance);
+                    } else {
+                        device.cmd_draw(commands, count, instances, first, base_instance);
+                    }
+                }
                 &Work::Threadgroups { count: [x, y, z], .. } => {
                     ext::mesh_shader::Device::new(self.program.device().instance().0, device)
                         .cmd_draw_mesh_tasks(commands, x, y, z);
@@ -165,10 +195,6 @@ impl Renderer {
             }
         }
     }
-}
-
-fn bindings(draw: &Draw, module: &Module) -> Bindings {
-    draw.bindings.get(&module.reflection().stage).cloned().unwrap_or_default()
 }
 
 impl fmt::Debug for Renderer {

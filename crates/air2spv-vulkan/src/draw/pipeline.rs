@@ -25,6 +25,8 @@ pub(super) fn build(
         .vertex_binding_descriptions(&input.bindings)
         .vertex_attribute_descriptions(&input.attributes);
     let (assembly, rasterization, depth_stencil) = (assembly(&draw.work), rasterization(draw), depth_stencil(draw));
+    let points = super::patches::control_patch(program).map_or(1, |patch| patch.control_points);
+    let tessellation = vk::PipelineTessellationStateCreateInfo::default().patch_control_points(points);
     let viewports = targets.viewports();
     let scissors = vec![targets.area; viewports.len()];
     let viewport = vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissors(&scissors);
@@ -49,6 +51,7 @@ pub(super) fn build(
         .stages(&stages)
         .vertex_input_state(&input)
         .input_assembly_state(&assembly)
+        .tessellation_state(&tessellation)
         .viewport_state(&viewport)
         .rasterization_state(&rasterization)
         .multisample_state(&multisample)
@@ -68,6 +71,7 @@ fn assembly(work: &Work) -> vk::PipelineInputAssemblyStateCreateInfo<'static> {
         Work::Indexed { topology, .. } => info
             .topology(topology.raw())
             .primitive_restart_enable(matches!(topology, Topology::LineStrip | Topology::TriangleStrip)),
+        Work::Patches { .. } => info.topology(vk::PrimitiveTopology::PATCH_LIST),
         Work::Threadgroups { .. } => info,
     }
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use air2spv::Stage;
 use air2spv::graphics::Comparison;
 
-use super::{Attribute, Blend, Cull, Stencil, Topology, Viewport};
+use super::{Attribute, Blend, Cull, Factors, Stencil, Topology, Viewport};
 use crate::{Bindings, Buffer, Texture};
 
 /// One draw, with all its state. It adds to what its targets hold.
@@ -32,6 +32,7 @@ pub struct Draw {
 pub(super) enum Work {
     Vertices { topology: Topology, vertices: Range<u32> },
     Indexed { topology: Topology, indices: Buffer, count: u32, base_vertex: i32 },
+    Patches { patches: Range<u32>, indices: Option<Buffer>, factors: Factors },
     Threadgroups { count: [u32; 3], object_size: [u32; 3], mesh_size: [u32; 3] },
 }
 
@@ -45,6 +46,11 @@ impl Draw {
     pub fn indexed(topology: Topology, indices: &Buffer, base_vertex: i32) -> Self {
         let count = u32::try_from(indices.len() / 4).unwrap_or(u32::MAX);
         Self::of(Work::Indexed { topology, indices: indices.clone(), count, base_vertex })
+    }
+
+    /// `drawPatches`, or with 32-bit indices of control points `drawIndexedPatches`.
+    pub fn patches(patches: Range<u32>, indices: Option<&Buffer>, factors: Factors) -> Self {
+        Self::of(Work::Patches { patches, indices: indices.cloned(), factors })
     }
 
     /// `drawMeshThreadgroups`: `count` threadgroups of the object function, or without one of the mesh function.

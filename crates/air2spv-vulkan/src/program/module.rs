@@ -30,7 +30,11 @@ impl Module {
         }
         let stage = match reflection.stage {
             Stage::Kernel => vk::ShaderStageFlags::COMPUTE,
-            Stage::Vertex => vk::ShaderStageFlags::VERTEX,
+            Stage::Vertex => match &reflection.graphics.patch {
+                None => vk::ShaderStageFlags::VERTEX,
+                Some(patch) if patch.control => vk::ShaderStageFlags::TESSELLATION_CONTROL,
+                Some(_) => vk::ShaderStageFlags::TESSELLATION_EVALUATION,
+            },
             Stage::Fragment => vk::ShaderStageFlags::FRAGMENT,
             Stage::Object => vk::ShaderStageFlags::TASK_EXT,
             Stage::Mesh => vk::ShaderStageFlags::MESH_EXT,

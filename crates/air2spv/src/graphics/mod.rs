@@ -1,17 +1,22 @@
 //! Textures, samplers and the stages that draw: their options, their reflection, and linking.
 
+mod generated;
 mod link;
+mod patch_attribute;
 mod reflect;
 mod resources;
 mod stage;
+mod tessellation;
 
 pub use link::{compile_pair, passthrough};
 pub(crate) use reflect::reflect;
 pub use resources::*;
 pub use stage::*;
+pub use patch_attribute::{Encoding, PatchAttribute};
+pub use tessellation::{PatchDraw, Tessellation};
 
 use crate::Options;
-use crate::reflection::reflected;
+use crate::reflection::{Binding, reflected};
 
 /// Defines public enums with the variants of enums of the IR.
 macro_rules! mirrored {
@@ -74,6 +79,18 @@ reflected! {
         pub amplification: Option<u32>,
         /// What a mesh function makes.
         pub mesh: Option<Mesh>,
+        /// What is tessellated, if the module is not Vulkan's vertex stage but one of the two after it.
+        pub patch: Option<Patch>,
+    }
+}
+
+impl GraphicsReflection {
+    /// The place of every descriptor that it lists.
+    pub fn bindings(&self) -> impl Iterator<Item = Binding> {
+        let views = self.textures.iter().flat_map(|texture| &texture.views).map(|view| view.binding);
+        let samplers = self.samplers.iter().map(|it| &it.uses).chain(self.static_samplers.iter().map(|it| &it.uses));
+        let others = self.heaps.iter().map(|it| it.binding).chain(self.color_inputs.iter().map(|it| it.binding));
+        views.chain(samplers.flatten().map(|it| it.binding)).chain(others)
     }
 }
 

@@ -9,7 +9,7 @@ use tir::interface::{Argument, Resource, Setting};
 use tir::{GlobalId, GlobalKind, Module};
 
 use super::{
-    Attribute, ColorInput, ColorOutput, GraphicsReflection, Heap, HeapKind, Mesh, Sampler, SamplerUse, Shape,
+    Attribute, ColorInput, ColorOutput, GraphicsReflection, Heap, HeapKind, Mesh, Patch, Sampler, SamplerUse, Shape,
     StaticSampler, Texture, TextureView, ValueType, Varying, ViewKind,
 };
 use crate::reflection::Binding;
@@ -21,6 +21,9 @@ pub(crate) fn reflect(module: &Module, output: &Output, _: &air_lower_passes::Op
         samples: interface.samples,
         amplification: interface.amplification,
         mesh: interface.mesh.map(|ir::Mesh { vertices, primitives, corners }| Mesh { vertices, primitives, corners }),
+        patch: interface.patch.map(|ir::Patch { quad, control_points, control, origin }| {
+            Patch { control: control.is_some(), quad, control_points, attributes: Vec::new(), origin }
+        }),
         ..GraphicsReflection::default()
     };
     reflection.add_resources(module, &output.graphics.descriptors);
@@ -73,6 +76,11 @@ impl GraphicsReflection {
         let ty = ValueType::of(port);
         match (&port.role, placed.location, placed.binding) {
             (Role::Builtin(builtin), ..) => self.builtin_inputs.push((*builtin).into()),
+            (Role::Attribute(_), Some(index), _) if self.patch.as_ref().is_some_and(|it| it.origin == Some(index)) => {}
+            (Role::PatchAttribute(_), Some(index), _) => {
+                let attribute = Attribute { index, name: port.name.clone(), ty };
+                self.patch.iter_mut().for_each(|patch| patch.attributes.push(attribute.clone()));
+            }
             (Role::Attribute(_), Some(index), _) => {
                 self.attributes.push(Attribute { index, name: port.name.clone(), ty })
             }

@@ -13,6 +13,8 @@ mirrored! {
         Barycentrics, SampleId, SampleCount, SampleMask, PostDepthCoverage, Depth, DepthGreater, DepthLess, Stencil,
         PrimitiveCulled, PrimitiveIndices, PositionInPatch, ControlPointId, EdgeFactors, InsideFactors
     }
+    /// How a tessellation factor is rounded up.
+    Partition = ir::Partition { Pow2, Integer, FractionalOdd, FractionalEven }
 }
 
 reflected! {
@@ -69,6 +71,20 @@ reflected! {
         pub ty: ValueType,
     }
 
+    /// What is tessellated.
+    pub struct Patch {
+        /// Whether this module is the control stage. Otherwise it is the evaluation stage.
+        pub control: bool,
+        /// Whether a patch is a quad, and not a triangle.
+        pub quad: bool,
+        /// How many control points it has, or 0 if the source does not say.
+        pub control_points: u32,
+        /// The attributes of whole patches that the code reads.
+        pub attributes: Vec<Attribute>,
+        /// The location at which the code reads the patch's id, instance and base instance from a control point.
+        pub origin: Option<u32>,
+    }
+
     /// What a mesh function makes.
     #[derive(Copy)]
     pub struct Mesh {
@@ -84,5 +100,15 @@ reflected! {
 impl ValueType {
     pub(super) fn of(port: &ir::Port) -> Self {
         Self { component: port.texel().into(), lanes: port.lanes }
+    }
+
+    /// Whether a port can have it. Reflection may come from a file.
+    pub(super) fn is_possible(self) -> bool {
+        (1..=4).contains(&self.lanes) && self.component != Texel::Ulong
+    }
+
+    pub(super) fn port(self, name: &str, role: ir::Role) -> ir::Port {
+        let port = ir::Port::new(name, role, ir::Texel::from(self.component).scalar(), self.lanes);
+        ir::Port { signed: self.component == Texel::Sint, ..port }
     }
 }

@@ -125,8 +125,7 @@ impl Ports {
                 return Ok(Some(attachment(w, port, fixed(target)?, placed)));
             }
             Role::Color { target, source } => (fixed(target)?, fixed(source)?),
-            Role::Attribute(attribute) => (fixed(attribute)?, 0),
-            Role::PatchAttribute(_) => return Err(Problem::leftover(&port.role)),
+            Role::Attribute(attribute) | Role::PatchAttribute(attribute) => (fixed(attribute)?, 0),
             Role::Varying { .. } => {
                 let is_input = class == StorageClass::Input;
                 let place = if is_input { Some(linkage.input(ports, index)?) } else { linkage.output(ports, index)? };

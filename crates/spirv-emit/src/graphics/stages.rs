@@ -1,7 +1,7 @@
 //! The execution model and modes of each stage that draws, and what surrounds its code.
 
 use spirv::{Capability, ExecutionMode, ExecutionModel, MemorySemantics, Op, Scope, StorageClass};
-use tir::graphics::{GraphicsOp, Mesh, Patch};
+use tir::graphics::{GraphicsOp, Mesh, Partition, Patch, Tessellator};
 use tir::interface::Stage;
 use tir::target::Feature;
 use tir::{Scalar, Type};
@@ -55,7 +55,14 @@ fn mesh_modes(w: &mut Writer, mesh: Mesh) {
 
 fn tessellation(w: &mut Writer, patch: Patch) -> ExecutionModel {
     w.enable(Capability::Tessellation, Feature::TessellationShader, "tessellation");
-    if patch.control {
+    if let Some(Tessellator { partition, counter_clockwise }) = patch.control {
+        let spacing = match partition {
+            Partition::Pow2 | Partition::Integer => ExecutionMode::SpacingEqual,
+            Partition::FractionalOdd => ExecutionMode::SpacingFractionalOdd,
+            Partition::FractionalEven => ExecutionMode::SpacingFractionalEven,
+        };
+        w.mode(spacing, &[]);
+        w.mode(if counter_clockwise { ExecutionMode::VertexOrderCcw } else { ExecutionMode::VertexOrderCw }, &[]);
         w.mode(ExecutionMode::OutputVertices, &[patch.control_points]);
         return ExecutionModel::TessellationControl;
     }

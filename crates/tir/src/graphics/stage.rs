@@ -112,7 +112,7 @@ impl Port {
 pub enum Role {
     /// The attribute of a vertex or control point with this index.
     Attribute(Setting),
-    /// The attribute of a whole patch with this index. Not read in lowered code.
+    /// The attribute of a whole patch with this index. In lowered code each control point has a copy.
     PatchAttribute(Setting),
     /// A value that one stage hands to the next.
     Varying {
@@ -251,8 +251,38 @@ pub struct Patch {
     pub quad: bool,
     /// How many control points it has, or 0 if the source does not say.
     pub control_points: u32,
-    /// Whether this is the control stage, which runs for each control point, and not the function that runs for each
+    /// If set, this is the control stage, which runs for each control point, and not the function that runs for each
     /// tessellated vertex.
     #[serde(default)]
-    pub control: bool,
+    pub control: Option<Tessellator>,
+    /// The attribute of each control point that holds [`Patch::ORIGIN`], once lowered, if the function reads that.
+    #[serde(default)]
+    pub origin: Option<u32>,
+}
+
+impl Patch {
+    /// The built-ins that say where a patch comes from.
+    pub const ORIGIN: [Builtin; 3] = [Builtin::PrimitiveId, Builtin::InstanceId, Builtin::BaseInstance];
+}
+
+/// How patches are divided.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Tessellator {
+    /// How factors are rounded.
+    pub partition: Partition,
+    /// Whether the triangles are counter-clockwise.
+    pub counter_clockwise: bool,
+}
+
+/// How a tessellation factor is rounded up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Partition {
+    /// To a power of two, which the control stage does itself.
+    Pow2,
+    /// To an integer.
+    Integer,
+    /// To an odd integer, with two shorter segments.
+    FractionalOdd,
+    /// To an even one, likewise.
+    FractionalEven,
 }
