@@ -1,70 +1,36 @@
 //! Textures, samplers, and the inputs and outputs of the stages that draw.
 
-use tir::graphics::{Handle, StaticSampler};
-use tir::interface::Stage;
-use tir::{Builder, Type, Types, Value};
+mod handles;
+mod intrinsics;
+mod mesh;
+mod ports;
+mod stages;
+mod textures;
 
-use crate::Support;
-use crate::error::{Result, unsupported};
-use crate::llvm::Node;
-use crate::translate::{EntryPoint, Translator};
+pub(crate) use handles::{handle, static_sampler};
+pub(crate) use intrinsics::{Intrinsic, support};
+pub(crate) use stages::{describe, input, output};
 
-/// The intrinsics that this module translates.
-pub(crate) const SUPPORT: &[Support] = &[];
+use tir::{Builder, Cast, Compare, Type, Value, Values};
 
-/// What an argument or a member of an argument buffer is, if it is a handle.
-pub(crate) fn handle(_argument: Node) -> Result<Option<Handle>> {
-    Ok(None)
-}
-
-/// Fills in the stage's interface, before any input is read.
-pub(crate) fn describe<'a>(_cx: &mut Translator<'a>, _entry: &EntryPoint<'a>) -> Result<()> {
-    Ok(())
-}
-
-/// Reads a parameter that is no buffer, handle or thread position, if its kind is known.
-pub(crate) fn input<'a>(
-    _cx: &mut Translator<'a>,
-    _b: &mut Builder,
-    _entry: &EntryPoint<'a>,
-    _argument: Node<'a>,
-    _ty: Type,
-) -> Result<Option<Value>> {
-    Ok(None)
-}
-
-/// Writes what the AIR function has returned.
-pub(crate) fn output<'a>(
-    _cx: &mut Translator<'a>,
-    _b: &mut Builder,
-    entry: &EntryPoint<'a>,
-    _result: Option<Value>,
-) -> Result<()> {
-    if entry.stage == Stage::Kernel { Ok(()) } else { Err(unsupported(format!("the {} stage", entry.stage))) }
-}
-
-/// What a variable describes, if it is a `constexpr` sampler. `words` are its first two integers, if it has any.
-pub(crate) fn static_sampler(_name: &str, listed: bool, _words: &[u64]) -> Result<Option<StaticSampler>> {
-    if listed { Err(unsupported("a `constexpr` sampler")) } else { Ok(None) }
-}
-
-/// A decoded declaration.
-pub(crate) enum Intrinsic {}
-
-impl Intrinsic {
-    /// Decodes a declaration, if its name is known and its types fit.
-    pub(crate) fn decode(_name: &str, _params: &[Type], _result: Type, _types: &Types) -> Option<Self> {
-        None
+/// Converts a scalar to a type of the same kind: one float to another, or one integer to another.
+fn convert(b: &mut Builder, value: Value, ty: Type, signed: bool) -> Value {
+    match b.ty(value) {
+        from if from == ty => value,
+        _ if ty.is_float() => b.cast(Cast::Float, value, ty),
+        _ if ty == Type::BOOL => b.compare_with(Compare::Ne, value, 0),
+        _ if signed => b.resize_signed(value, ty),
+        _ => b.resize(value, ty),
     }
+}
 
-    /// Appends what a call does.
-    pub(crate) fn expand(
-        &self,
-        _cx: &mut Translator,
-        _b: &mut Builder,
-        _args: &[Value],
-        _result: Type,
-    ) -> Result<Option<Value>> {
-        match *self {}
-    }
+/// The components of a scalar or vector, each converted to `ty`.
+fn components(b: &mut Builder, value: Value, ty: Type, signed: bool) -> Values {
+    b.lanes(value).into_iter().map(|lane| convert(b, lane, ty, signed)).collect()
+}
+
+/// The value of type `ty` that has the first components of `value`.
+fn narrowed(b: &mut Builder, value: Value, ty: Type) -> Value {
+    let lanes = components(b, value, ty.lane(), false);
+    b.vector(&lanes[..lanes.len().min(ty.lanes() as usize)])
 }

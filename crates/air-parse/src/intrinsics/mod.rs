@@ -40,7 +40,7 @@ pub fn intrinsics() -> impl Iterator<Item = Support> {
         rows.iter().map(move |&Row { pattern, meaning, confirmed, .. }| Support { pattern, family, meaning, confirmed })
     });
     let hints = HINTS.map(|pattern| Support { pattern, family: "Hints", meaning: "nothing", confirmed: true });
-    compute.chain(hints).chain(crate::graphics::SUPPORT.iter().copied())
+    compute.chain(hints).chain(crate::graphics::support())
 }
 
 const FAMILIES: &[(&str, &[Row])] = &[

@@ -1,11 +1,11 @@
 //! Matches the varyings of two stages by name, and makes a vertex stage for a fragment function that has none.
 
 use spirv_emit::graphics::Link;
-use tir::graphics::{Builtin, GraphicsOp, Port, Role, Texel};
-use tir::interface::{self, Interface};
-use tir::{Binary, Builder, Cast, Exit, Function, Module, Op, Scalar, Type, Value};
+use tir::graphics::{Builtin, Role};
+use tir::{Binary, Builder, Cast, Scalar, Type};
 
-use super::Varying;
+use super::generated::{Generated, builtin};
+use super::{Texel, Varying};
 use crate::pipeline::compile_module;
 use crate::{Entry, Error, ErrorCode, Options, Reflection, Shader, Stage};
 
@@ -56,31 +56,18 @@ pub fn compile_pair(producer: &Entry, fragment: &Entry, options: &Options) -> Re
 /// the target to 1 at the bottom right. An integer is 0. The depth is 0.
 pub fn passthrough(fragment: &Reflection, options: &Options) -> Result<Shader, Error> {
     expect_stage(&fragment.name, fragment.stage, &[Stage::Fragment])?;
-    let mut interface =
-        Interface { name: "passthrough".into(), stage: interface::Stage::Vertex, ..Interface::default() };
-    let ports = &mut interface.graphics;
-    ports.inputs.push(Port::new("vertex", Role::Builtin(Builtin::VertexId), Scalar::Int(32), 1));
-    ports.outputs.push(Port::new("position", Role::Builtin(Builtin::Position), Scalar::Float, 4));
-    for varying in &fragment.graphics.inputs {
-        ports.outputs.push(output(varying).ok_or_else(|| {
-            Error::in_function(ErrorCode::BadRequest, &fragment.name, "has an input that no vertex function can write")
-        })?);
+    let varyings = &fragment.graphics.inputs;
+    if varyings.iter().any(|varying| varying.per_primitive || !varying.ty.is_possible()) {
+        let clause = "has an input that no vertex function can write";
+        return Err(Error::in_function(ErrorCode::BadRequest, &fragment.name, clause));
     }
-    let mut function = Function::new("passthrough", &[], Type::Void);
-    cover_target(&mut Builder::new(&mut function, Function::ENTRY), &ports.outputs);
-    compile_module(Module::new(interface, function), &options.clone().link(fragment))
+    let module = Generated::new("passthrough".into()).build(|stage, b| cover_target(stage, b, varyings));
+    compile_module(module, &options.clone().link(fragment))
 }
 
-fn output(varying: &Varying) -> Option<Port> {
-    let texel = Texel::from(varying.ty.component);
-    let port = Port::new(&varying.name, Role::Varying { link: varying.link.clone() }, texel.scalar(), varying.ty.lanes);
-    let possible = (1..=4).contains(&port.lanes) && texel != Texel::Ulong && !varying.per_primitive;
-    possible.then_some(Port { signed: texel == Texel::Sint, ..port })
-}
-
-/// Writes the position, which is the first output, and the varyings. The corners are at (0, 0), (2, 0) and (0, 2).
-fn cover_target(b: &mut Builder, outputs: &[Port]) {
-    let vertex = b.op(Op::Graphics(GraphicsOp::Input(0)), Type::I32, &[]);
+/// The corners are at (0, 0), (2, 0) and (0, 2).
+fn cover_target(stage: &mut Generated, b: &mut Builder, varyings: &[Varying]) {
+    let vertex = stage.read(b, builtin(Builtin::VertexId, Type::I32), None)[0];
     let [u, v] = [b.add(vertex, vertex), vertex].map(|bits| {
         let side = b.binary_with(Binary::And, bits, 2);
         b.cast(Cast::FromUnsigned, side, Type::F32)
@@ -88,15 +75,11 @@ fn cover_target(b: &mut Builder, outputs: &[Port]) {
     let [zero, one] = [0.0, 1.0].map(|number| b.float(Type::F32, number));
     let [twice_u, twice_v] = [u, v].map(|side| b.fadd(side, side));
     let position = [b.fsub(twice_u, one), b.fsub(one, twice_v), zero, one];
-    for (index, port) in (0..=u16::MAX).zip(outputs) {
-        let components: [Value; 4] = match index {
-            0 => position,
-            _ if port.scalar.is_float() => [u, v, zero, one],
-            _ => [b.i32(0); 4],
-        };
-        b.op(Op::Graphics(GraphicsOp::Output(index)), Type::Void, &components[..port.lanes.into()]);
+    stage.write(b, builtin(Builtin::Position, Type::Vector(Scalar::Float, 4)), None, &position);
+    for Varying { link, name, ty, .. } in varyings {
+        let components = if ty.component == Texel::Float { [u, v, zero, one] } else { [b.i32(0); 4] };
+        stage.write(b, ty.port(name, Role::Varying { link: link.clone() }), None, &components[..ty.lanes.into()]);
     }
-    b.exit(Exit::Return(None));
 }
 
 fn expect_stage(name: &str, stage: Stage, allowed: &[Stage]) -> Result<(), Error> {

@@ -1,0 +1,234 @@
+//! The metadata of one input or output.
+
+use tir::graphics::{Builtin, GraphicsOp, Interpolation, Port, Rate, Role, Sampling};
+use tir::interface::{Setting, Stage};
+use tir::{Builder, Op, Scalar, Type, Value, Values};
+
+use super::narrowed;
+use crate::error::{Result, ensure, invalid, shown, unsupported};
+use crate::llvm::Node;
+use crate::translate::Translator;
+
+/// Several times what Metal allows of inputs, or of outputs.
+const MAX_PORTS: usize = 512;
+const MAX_CLIP_DISTANCES: u32 = 8;
+
+/// Where a built-in can stand.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Home {
+    VertexIn,
+    PatchIn,
+    FragmentIn,
+    VertexOut,
+    PrimitiveOut,
+    FragmentOut,
+}
+use Home::{FragmentIn, FragmentOut, PatchIn, PrimitiveOut, VertexIn, VertexOut};
+
+const UINT: Type = Type::I32;
+
+const fn floats(lanes: u32) -> Type {
+    Type::lanes_of(Scalar::Float, lanes)
+}
+
+/// Each built-in, with the type in which it crosses the interface.
+const BUILTINS: &[(&str, Builtin, Type, &[Home])] = &[
+    ("air.vertex_id", Builtin::VertexId, UINT, &[VertexIn]),
+    ("air.base_vertex", Builtin::BaseVertex, UINT, &[VertexIn]),
+    ("air.instance_id", Builtin::InstanceId, UINT, &[VertexIn, PatchIn]),
+    ("air.base_instance", Builtin::BaseInstance, UINT, &[VertexIn, PatchIn]),
+    ("air.amplification_id", Builtin::AmplificationId, UINT, &[VertexIn, PatchIn, FragmentIn]),
+    ("air.amplification_count", Builtin::AmplificationCount, UINT, &[VertexIn, PatchIn, FragmentIn]),
+    ("air.patch_id", Builtin::PrimitiveId, UINT, &[PatchIn]),
+    ("air.position_in_patch", Builtin::PositionInPatch, floats(3), &[PatchIn]),
+    ("air.position", Builtin::Position, floats(4), &[VertexOut, FragmentIn]),
+    ("air.point_size", Builtin::PointSize, Type::F32, &[VertexOut]),
+    ("air.clip_distance", Builtin::ClipDistance, Type::F32, &[VertexOut]),
+    ("air.render_target_array_index", Builtin::Layer, UINT, &[VertexOut, PrimitiveOut, FragmentIn]),
+    ("air.viewport_array_index", Builtin::ViewportIndex, UINT, &[VertexOut, PrimitiveOut, FragmentIn]),
+    ("air.primitive_id", Builtin::PrimitiveId, UINT, &[PrimitiveOut, FragmentIn]),
+    ("air.primitive_culled", Builtin::PrimitiveCulled, Type::BOOL, &[PrimitiveOut]),
+    ("air.front_facing", Builtin::FrontFacing, Type::BOOL, &[FragmentIn]),
+    ("air.point_coord", Builtin::PointCoord, floats(2), &[FragmentIn]),
+    ("air.barycentric_coord", Builtin::Barycentrics, floats(3), &[FragmentIn]),
+    ("air.sample_id", Builtin::SampleId, UINT, &[FragmentIn]),
+    ("air.sample_mask_in", Builtin::SampleMask, UINT, &[FragmentIn]),
+    ("air.sample_mask", Builtin::SampleMask, UINT, &[FragmentOut]),
+    ("air.depth", Builtin::Depth, Type::F32, &[FragmentOut]),
+    ("air.stencil", Builtin::Stencil, UINT, &[FragmentOut]),
+];
+
+/// The keys that turn one built-in into another.
+const QUALIFIERS: [(Builtin, &str, Builtin); 4] = [
+    (Builtin::Position, "air.invariant", Builtin::InvariantPosition),
+    (Builtin::Depth, "air.greater", Builtin::DepthGreater),
+    (Builtin::Depth, "air.less", Builtin::DepthLess),
+    (Builtin::SampleMask, "air.post_depth_coverage", Builtin::PostDepthCoverage),
+];
+
+const SAMPLINGS: [(&str, Sampling); 4] = [
+    ("air.flat", Sampling::Flat),
+    ("air.interpolation_function", Sampling::Pulled),
+    ("air.sample", Sampling::Sample),
+    ("air.centroid", Sampling::Centroid),
+];
+
+const SCALARS: [(&str, Scalar); 9] = [
+    ("float", Scalar::Float),
+    ("half", Scalar::Half),
+    ("bool", Scalar::Bool),
+    ("int", Scalar::Int(32)),
+    ("uint", Scalar::Int(32)),
+    ("short", Scalar::Int(16)),
+    ("ushort", Scalar::Int(16)),
+    ("char", Scalar::Int(8)),
+    ("uchar", Scalar::Int(8)),
+];
+
+/// Adds a port to a list, and gives its index.
+pub(super) fn add(ports: &mut Vec<Port>, port: Port) -> Result<u16> {
+    ensure(ports.len() < MAX_PORTS, "a stage has too many inputs or outputs")?;
+    ports.push(port);
+    Ok(ports.len() as u16 - 1)
+}
+
+/// The first key of a description, which says what it describes.
+pub(super) fn kind<'a>(node: Node<'a>) -> &'a str {
+    node.iter().filter_map(Node::str).find(|&key| key != "air.function_constant").unwrap_or_default()
+}
+
+/// The words of the name of a description's type.
+fn type_words<'a>(node: Node<'a>) -> impl Iterator<Item = &'a str> {
+    node.after("air.arg_type_name").and_then(Node::str).unwrap_or_default().split(['<', '>', ',', ' ', '['])
+}
+
+/// The scalar or vector that a description names, where no parameter or result has its type.
+pub(super) fn named_type(node: Node) -> Result<Type> {
+    let ty = type_words(node).find_map(|word| {
+        let (name, lanes) = word.split_at(word.trim_end_matches(['2', '3', '4']).len());
+        let scalar = SCALARS.iter().find(|row| row.0 == name)?.1;
+        Some(Type::lanes_of(
+            scalar,
+            if lanes.len() == 1 { lanes.parse().ok()? } else { lanes.is_empty().then_some(1)? },
+        ))
+    });
+    ty.ok_or_else(|| unsupported("an input or output that is no scalar or vector"))
+}
+
+/// Whether a value of this type can be converted to or from the port's.
+pub(super) fn fits(port: &Port, ty: Type) -> bool {
+    (ty.is_float() || ty.is_int()) && ty.is_float() == port.scalar.is_float() && ty.lanes() == u32::from(port.lanes)
+}
+
+/// The input that a parameter stands for, if it is one.
+pub(super) fn input(cx: &mut Translator, node: Node, ty: Type) -> Result<Option<Port>> {
+    let interface = &cx.module.interface;
+    let home = match (interface.stage, interface.graphics.patch) {
+        (Stage::Vertex, None) => VertexIn,
+        (Stage::Vertex, Some(_)) => PatchIn,
+        (Stage::Fragment, _) => FragmentIn,
+        _ => return Ok(None),
+    };
+    let role = match (kind(node), home) {
+        ("air.vertex_input", VertexIn) => Role::Attribute(location(cx, node)?),
+        ("air.patch_input", PatchIn) => Role::PatchAttribute(location(cx, node)?),
+        ("air.fragment_input", FragmentIn) => varying(cx, node)?,
+        ("air.render_target", FragmentIn) => color(cx, node)?,
+        _ => return builtin(cx, node, ty, &[home]),
+    };
+    let pulled = node.has("air.interpolation_function");
+    port(cx, node, role, if pulled { named_type(node)? } else { ty }).map(Some)
+}
+
+/// An output, and how many such there are in a row.
+pub(super) fn output(cx: &mut Translator, node: Node, ty: Type) -> Result<(Port, u32)> {
+    let homes = match cx.module.interface.stage {
+        Stage::Fragment => &[FragmentOut][..],
+        Stage::Mesh => &[VertexOut, PrimitiveOut],
+        _ => &[VertexOut],
+    };
+    let port = match (kind(node), homes[0]) {
+        ("air.vertex_output" | "air.mesh_vertex_data" | "air.mesh_primitive_data", VertexOut) => {
+            let role = varying(cx, node)?;
+            port(cx, node, role, ty)?
+        }
+        ("air.render_target", FragmentOut) => {
+            let role = color(cx, node)?;
+            port(cx, node, role, ty)?
+        }
+        (key, _) => builtin(cx, node, ty, homes)?
+            .ok_or_else(|| unsupported(format!("an output of the kind `{}`", shown(key))))?,
+    };
+    let count = node.after("air.clip_distance_array_size").and_then(Node::u32).unwrap_or(1);
+    ensure(count == 1 || port.builtin() == Some(Builtin::ClipDistance), "an output is an array")?;
+    ensure(count <= MAX_CLIP_DISTANCES, "there are more than 8 clip distances")?;
+    Ok((port, count))
+}
+
+/// An attribute of each control point.
+pub(super) fn control_point_input(cx: &mut Translator, node: Node) -> Result<Port> {
+    let role = Role::Attribute(location(cx, node)?);
+    Ok(Port { rate: Rate::Vertex, ..port(cx, node, role, named_type(node)?)? })
+}
+
+/// Appends a call that gives all the attributes of one control point, if its types fit.
+pub(super) fn control_point(cx: &Translator, b: &mut Builder, args: &[Value], result: Type) -> Option<Value> {
+    let point = *args.first().filter(|&&point| b.ty(point) == Type::I32)?;
+    let types = &cx.module.types;
+    let ports = (0..).zip(&cx.module.interface.graphics.inputs).filter(|(_, port)| port.rate == Rate::Vertex);
+    let members = (0..).zip(ports).map(|(member, (index, port))| {
+        let ty = types.member(result, member).map(|field| field.ty).filter(|&ty| fits(port, ty))?;
+        let value = b.op(Op::Graphics(GraphicsOp::Input(index)), port.value_type(), &[point]);
+        Some(narrowed(b, value, ty))
+    });
+    let members: Values = members.collect::<Option<_>>()?;
+    let complete = matches!(result, Type::Aggregate(_)) && members.len() == types.member_count(result) as usize;
+    complete.then(|| b.op(Op::Compose, result, &members))
+}
+
+fn builtin(cx: &mut Translator, node: Node, ty: Type, homes: &[Home]) -> Result<Option<Port>> {
+    let key = kind(node);
+    let row = BUILTINS.iter().find(|row| row.0 == key && row.3.iter().any(|home| homes.contains(home)));
+    let Some(&(_, builtin, own, _)) = row else { return Ok(None) };
+    // Barycentrics and the position in a patch may be declared with fewer components.
+    let lanes_fit = ty.lanes() == own.lanes() || (own.lanes() == 3 && ty.lanes() < 3);
+    ensure(
+        lanes_fit && ty.is_float() == own.is_float() && ty.is_int() == own.is_int(),
+        "a built-in has the wrong type",
+    )?;
+    let is_output = homes[0] != FragmentIn;
+    let qualifies = |row: &&(Builtin, &str, Builtin)| row.0 == builtin && node.has(row.1);
+    let qualified = QUALIFIERS.iter().find(qualifies).filter(|row| is_output != (row.0 == Builtin::SampleMask));
+    let port = port(cx, node, Role::Builtin(qualified.map_or(builtin, |row| row.2)), own)?;
+    Ok(Some(Port { signed: false, ..port }))
+}
+
+fn port(cx: &mut Translator, node: Node, role: Role, ty: Type) -> Result<Port> {
+    let scalar = ty.scalar().filter(|scalar| SCALARS.iter().any(|row| row.1 == *scalar) && ty.lanes() <= 4);
+    let scalar = scalar.ok_or_else(|| unsupported("an input or output that is no scalar or short vector"))?;
+    let sampling = SAMPLINGS.iter().find(|row| node.has(row.0)).map_or(Sampling::Center, |row| row.1);
+    let is_signed = |word: &str| ["int", "short", "char"].iter().any(|name| word.starts_with(name));
+    Ok(Port {
+        signed: scalar.is_int() && type_words(node).next().is_some_and(is_signed),
+        interpolation: Interpolation { sampling, no_perspective: node.has("air.no_perspective") },
+        enabled: cx.enabled(node)?,
+        ..Port::new(cx.text_after(node, "air.arg_name")?, role, scalar, ty.lanes() as u8)
+    })
+}
+
+fn location(cx: &mut Translator, node: Node) -> Result<Setting> {
+    cx.setting(node.after("air.location_index").ok_or_else(|| invalid("an attribute has no index"))?)
+}
+
+/// The name by which a varying links is the first string after its key.
+fn varying(cx: &mut Translator, node: Node) -> Result<Role> {
+    let link = node.following(kind(node)).find_map(Node::str).filter(|link| !link.starts_with("air."));
+    Ok(Role::Varying { link: cx.text(link.ok_or_else(|| invalid("a varying has no name to link by"))?)? })
+}
+
+/// The key is followed by the target and, in newer AIR, the source.
+fn color(cx: &mut Translator, node: Node) -> Result<Role> {
+    let mut numbers = node.following("air.render_target").take_while(|number| number.str().is_none());
+    let target = cx.setting(numbers.next().ok_or_else(|| invalid("a colour has no target"))?)?;
+    Ok(Role::Color { target, source: numbers.next().map_or(Ok(Setting::Fixed(0)), |source| cx.setting(source))? })
+}
