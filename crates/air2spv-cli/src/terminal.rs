@@ -91,9 +91,17 @@ pub(crate) fn table(rows: &[Vec<String>]) -> String {
     rows.iter().map(line).collect()
 }
 
-/// One line of JSON. Control characters that JSON would let through are escaped too.
+/// One line of JSON.
 pub(crate) fn json(value: &impl serde::Serialize) -> Result<String> {
+    Ok(harmless_json(serde_json::to_string(value)?))
+}
+
+/// Escapes the control characters that JSON lets through.
+pub(crate) fn harmless_json(text: String) -> String {
     let escape = |c: char| format!("\\u{:04x}", u32::from(c));
-    let text = serde_json::to_string(value)?;
-    Ok(('\u{7f}'..='\u{9f}').fold(text, |text, c| if text.contains(c) { text.replace(c, &escape(c)) } else { text }))
+    if text.bytes().all(|byte| byte < 0x7f) {
+        text
+    } else {
+        ('\u{7f}'..='\u{9f}').fold(text, |text, c| text.replace(c, &escape(c)))
+    }
 }

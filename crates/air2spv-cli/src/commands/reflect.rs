@@ -29,7 +29,8 @@ pub(crate) struct Args {
 pub(super) fn run(args: &Args) -> Result<()> {
     let functions = args.input.open()?.select(&args.functions)?;
     let options = args.flags.options()?.limits(args.input.limits());
-    let describe = if args.json { Reflection::to_json } else { table };
+    let describe =
+        |shader: &Reflection| if args.json { terminal::harmless_json(shader.to_json()) } else { table(shader) };
     let texts = functions.iter().map(|function| Ok(describe(function.compile(&options)?.reflection())));
     let texts = texts.collect::<Result<Vec<_>>>()?;
     terminal::print(if args.json && texts.len() != 1 {

@@ -27,7 +27,7 @@ pub(super) struct TextureFlags {
     #[arg(long = "texture-format", value_name = "N=FORMAT", help_heading = "Textures")]
     formats: Vec<Pair<u32, Format>>,
     /// Writes a texture afterwards
-    #[arg(long = "save-texture", value_name = "N=FILE.png", help_heading = "Textures")]
+    #[arg(id = "save_texture", long = "save-texture", value_name = "N=FILE.png", help_heading = "Textures")]
     saves: Vec<Pair<u32, PathBuf>>,
     /// Binds a sampler: nearest or linear, and after commas any of edge, repeat, mirror, zero, pixel, less, greater
     #[arg(long = "sampler", value_name = "N=FILTER", value_parser = sampler, help_heading = "Textures")]
