@@ -83,6 +83,8 @@ fn semantics_id(w: &mut Writer, memory: Memory) -> Id {
     semantics.set(MemorySemantics::UNIFORM_MEMORY, memory.contains(Memory::DEVICE));
     semantics.set(MemorySemantics::WORKGROUP_MEMORY, memory.contains(Memory::THREADGROUP));
     semantics.set(MemorySemantics::IMAGE_MEMORY, memory.contains(Memory::TEXTURE));
+    let explicit = w.has_capability(Capability::VulkanMemoryModel);
+    semantics.set(MemorySemantics::MAKE_AVAILABLE | MemorySemantics::MAKE_VISIBLE, explicit);
     w.u32(semantics.bits())
 }
 
@@ -97,6 +99,7 @@ const CLUSTERED: Class = (Capability::GroupNonUniformClustered, Feature::Subgrou
 
 fn subgroup(w: &mut Writer, op: Subgroup, ty: Type, ids: &[Id]) -> Id {
     let (opcode, class) = match op {
+        Subgroup::MatrixMultiply => return crate::cooperative::multiply(w, ids),
         Subgroup::Elect => (Op::GroupNonUniformElect, None),
         Subgroup::Any => (Op::GroupNonUniformAny, Some(VOTE)),
         Subgroup::All => (Op::GroupNonUniformAll, Some(VOTE)),

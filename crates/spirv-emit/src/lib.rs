@@ -12,6 +12,7 @@
 
 mod arithmetic;
 mod assembly;
+mod cooperative;
 mod entry;
 mod error;
 mod floats;
@@ -73,6 +74,9 @@ pub fn emit(module: &Module, target: &Target, layout: &Layout) -> Result<Output,
     layout.check()?;
     let survey = Survey::new(module)?;
     let mut w = Writer::new(module, target, layout);
+    if survey.cooperative {
+        cooperative::declare(&mut w);
+    }
     let (host, memory) = (Host::new(&mut w, &survey), Memory::new(&w, &survey));
     let graphics = Graphics::new(&mut w)?;
     let mut emitter = Emitter { w, memory, host, graphics };

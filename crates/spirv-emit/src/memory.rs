@@ -117,6 +117,8 @@ impl Memory {
         if access.place == Place::Address {
             let align = u32::from(access.align).max(size_of(ty.lane()));
             words.extend([(volatile | MemoryAccess::ALIGNED).bits(), align]);
+        } else if class == StorageClass::Workgroup && w.has_capability(Capability::VulkanMemoryModel) {
+            words.push((volatile | MemoryAccess::NON_PRIVATE_POINTER).bits());
         } else if access.volatile {
             words.push(volatile.bits());
         }

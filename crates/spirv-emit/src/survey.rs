@@ -59,6 +59,8 @@ pub(crate) struct Survey {
     pub(crate) orders_device: bool,
     /// Whether the code writes device memory.
     pub(crate) writes_device: bool,
+    /// Whether it uses the device's matrix unit.
+    pub(crate) cooperative: bool,
     /// The host values that it reads, each with the argument that it is about.
     pub(crate) host_values: BTreeSet<(HostValue, Option<GlobalId>)>,
 }
@@ -71,6 +73,7 @@ impl Survey {
             addressed: Usage::NONE,
             orders_device: false,
             writes_device: false,
+            cooperative: false,
             host_values: BTreeSet::new(),
         };
         let (mut seen, mut waiting) = (Table::new(&module.functions, false), vec![module.entry]);
@@ -99,6 +102,7 @@ impl Survey {
             Op::Fence(memory, scope) | Op::Group(GroupOp::Barrier(scope, memory)) => {
                 self.orders_device |= memory.contains(Memory::DEVICE) && scope != Scope::Thread;
             }
+            Op::Group(GroupOp::Subgroup(tir::Subgroup::MatrixMultiply)) => self.cooperative = true,
             Op::Host(value) => {
                 self.host_values.insert((value, subject(function, data)));
             }

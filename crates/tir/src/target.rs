@@ -104,6 +104,10 @@ pub enum Feature {
     IndependentBlend,
     ShaderBufferFloat32Atomics,
     ShaderSharedFloat32Atomics,
+    VulkanMemoryModel,
+    /// Products of 16×8 and 8×8 halves with sums in floats, in the layout of
+    /// [`Subgroup::MatrixMultiply`](crate::Subgroup::MatrixMultiply). Vulkan promises no layout, so a host must test it.
+    CooperativeMatrix,
 }
 
 impl Feature {
@@ -119,6 +123,7 @@ impl Feature {
             | Self::ShaderSharedFloat32Atomics
             | Self::ShaderBufferFloat32AtomicAdd
             | Self::ShaderSharedFloat32AtomicAdd => &["VK_EXT_shader_atomic_float"],
+            Self::CooperativeMatrix => &["VK_KHR_cooperative_matrix"],
             Self::ShaderFloatControls2 => &["VK_KHR_shader_float_controls2"],
             Self::ShaderFmaFloat32 => &["VK_KHR_shader_fma"],
             Self::ShaderMaximalReconvergence => &["VK_KHR_shader_maximal_reconvergence"],
@@ -205,7 +210,10 @@ impl Target {
         let features = Feature::iter().filter(|feature| {
             !matches!(
                 feature,
-                Feature::StorageInputOutput16 | Feature::ShaderFmaFloat32 | Feature::ShaderFloatControls2
+                Feature::CooperativeMatrix
+                    | Feature::StorageInputOutput16
+                    | Feature::ShaderFmaFloat32
+                    | Feature::ShaderFloatControls2
             )
         });
         Self {

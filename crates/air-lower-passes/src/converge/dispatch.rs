@@ -11,6 +11,7 @@ use tir::{
     Value, Workgroup,
 };
 
+use super::lanes::cooperative::interleaved;
 use super::{DispatchOptions, LANES};
 use crate::{Cause, Options, Refusal};
 
@@ -23,6 +24,8 @@ pub(super) enum Layout {
     Line,
     /// The workgroup is a line of full subgroups of this size, numbered by subgroup and lane.
     Subgroups(u32),
+    /// Likewise with subgroups of 32, whose lanes are numbered to suit the matrix unit.
+    Interleaved,
     /// There is no workgroup.
     Drawing,
 }
@@ -37,6 +40,8 @@ pub(super) struct Thread {
     pub(super) index: Value,
     /// Its index in the simdgroup.
     pub(super) lane: Value,
+    /// Whether that is its index in the subgroup only after [`interleaved`].
+    pub(super) is_interleaved: bool,
     /// Whether the specialisation constants show that every simdgroup has all of its lanes.
     pub(super) full: Value,
     /// The threads from this simdgroup's first to the threadgroup's last, if there is a threadgroup.
@@ -143,14 +148,25 @@ impl Thread {
     ) -> Result<Self, Refusal> {
         let prologue = function.add_block(&[]);
         let b = &mut Builder::new(function, prologue);
+        let is_interleaved = layout == Layout::Interleaved;
         let (linear, subgroup_size) = match layout {
             Layout::Shaped => (None, None),
             Layout::Line => (Some(LANES), None),
             Layout::Subgroups(size) => (Some(size), Some(size)),
+            Layout::Interleaved => (Some(LANES), Some(LANES)),
             Layout::Drawing => {
                 let (index, yes) = (invocation(b, Invocation::SubgroupLocalInvocationId), b.bool(true));
                 let lane = b.binary_with(Binary::And, index, u64::from(LANES - 1));
-                return Ok(Self { prologue, live: yes, index, lane, full: yes, remaining: None, grid: None });
+                return Ok(Self {
+                    prologue,
+                    live: yes,
+                    index,
+                    lane,
+                    is_interleaved,
+                    full: yes,
+                    remaining: None,
+                    grid: None,
+                });
             }
         };
         let promise = promise(interface, options)?;
@@ -167,19 +183,19 @@ impl Thread {
             None if whole_groups => (grid.index_of_local(b), b.bool(true)),
             None => (grid.index_of_local(b), grid.contains_local(b)),
             Some(multiple) => {
-                let index = index_in_line(b, subgroup_size);
+                let index = index_in_line(b, layout);
                 grid.local = grid.local_of_index(b, index);
                 let (exact, within) = (divides(b, multiple), b.ult(index, count));
                 (index, b.or(exact, within))
             }
         };
-        let lane = match subgroup_size {
-            Some(LANES) => invocation(b, Invocation::SubgroupLocalInvocationId),
+        let lane = match layout {
+            Layout::Subgroups(LANES) => invocation(b, Invocation::SubgroupLocalInvocationId),
             _ => b.binary_with(Binary::And, index, u64::from(LANES - 1)),
         };
         let first = b.sub(index, lane);
         let (full, remaining) = (divides(b, LANES), Some(b.sub(count, first)));
-        Ok(Self { prologue, live, index, lane, full, remaining, grid: Some(grid) })
+        Ok(Self { prologue, live, index, lane, is_interleaved, full, remaining, grid: Some(grid) })
     }
 
     /// Replaces Metal's positions and sizes, and puts the prologue in its place.
@@ -224,10 +240,14 @@ impl Thread {
 }
 
 /// Vulkan does not tie a subgroup's lanes to `LocalInvocationIndex`, so with subgroups the index is made from them.
-fn index_in_line(b: &mut Builder, subgroup_size: Option<u32>) -> Value {
-    let Some(size) = subgroup_size else { return invocation(b, Invocation::LocalInvocationIndex) };
+fn index_in_line(b: &mut Builder, layout: Layout) -> Value {
     let (subgroup, lane) =
         (invocation(b, Invocation::SubgroupId), invocation(b, Invocation::SubgroupLocalInvocationId));
+    let (size, lane) = match layout {
+        Layout::Subgroups(size) => (size, lane),
+        Layout::Interleaved => (LANES, interleaved(b, lane)),
+        _ => return invocation(b, Invocation::LocalInvocationIndex),
+    };
     let first = b.binary_with(Binary::Mul, subgroup, size.into());
     b.add(first, lane)
 }

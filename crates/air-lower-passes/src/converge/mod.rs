@@ -20,6 +20,7 @@ use tir::target::{Feature, Target};
 use tir::{Function, GroupOp, Level, Module, Op, Scope, Table, ValueData};
 
 use self::dispatch::{Layout, Thread};
+use self::lanes::cooperative;
 use crate::{Cause, Context, Pass, Refusal};
 
 pub(crate) const PASSES: &[Pass] =
@@ -119,8 +120,13 @@ fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
 
 fn converge(module: &mut Module, function: &mut Function, context: &Context) -> Result<(), Refusal> {
     let census = Census::take(function);
-    let transport = Transport::choose(module.interface.stage, &context.options.target);
-    let thread = Thread::place(&mut module.interface, function, census.layout(transport), context.options)?;
+    let (stage, target) = (module.interface.stage, &context.options.target);
+    let transport = Transport::choose(stage, target);
+    let layout = match census.layout(transport) {
+        Layout::Subgroups(LANES) if cooperative::suits(stage, function, target) => Layout::Interleaved,
+        layout => layout,
+    };
+    let thread = Thread::place(&mut module.interface, function, layout, context.options)?;
     if census.is_empty() {
         mask::guard_all(function, thread.live);
     } else {

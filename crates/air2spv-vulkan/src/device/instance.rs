@@ -25,7 +25,7 @@ pub(super) struct Instance {
     pub(super) raw: ash::Instance,
     messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
     /// Keeps the loader's library open.
-    _entry: ash::Entry,
+    pub(super) entry: ash::Entry,
 }
 
 impl Instance {
@@ -53,7 +53,7 @@ impl Instance {
             Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => return Err(Error::NoDevice { wanted: None, found: vec![] }),
             result => result.call("creating the instance")?,
         };
-        let mut instance = Self { raw, messenger: None, _entry: entry.clone() };
+        let mut instance = Self { raw, messenger: None, entry: entry.clone() };
         if validation {
             let utils = ext::debug_utils::Instance::new(&entry, &instance.raw);
             let info = vk::DebugUtilsMessengerCreateInfoEXT::default()

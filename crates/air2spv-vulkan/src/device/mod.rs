@@ -1,6 +1,7 @@
 //! Chooses and opens a device.
 
 mod commands;
+mod cooperative;
 mod instance;
 mod offer;
 mod owned;
@@ -86,7 +87,11 @@ impl Device {
             (raw, queue, instance.raw.get_physical_device_memory_properties(physical))
         };
         let shared = Shared { raw, physical, family, queue, timestamp_bits, properties, memory, target, instance };
-        Ok(Self(Arc::new(shared)))
+        let mut device = Self(Arc::new(shared));
+        let usable = device.can_use_matrix_unit()?;
+        let shared = Arc::get_mut(&mut device.0).expect("nothing made from the device is left");
+        shared.target = shared.target.clone().with_feature(Feature::CooperativeMatrix, usable);
+        Ok(device)
     }
 
     /// What the driver calls it.

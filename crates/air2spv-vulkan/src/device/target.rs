@@ -113,6 +113,8 @@ impl Offer {
             (PostDepthCoverage, extension(ext::post_depth_coverage::NAME)),
             (SamplerAnisotropy, has.v10.sampler_anisotropy),
             (SamplerFilterMinmax, has.v12.sampler_filter_minmax),
+            (VulkanMemoryModel, has.v12.vulkan_memory_model),
+            (CooperativeMatrix, has.cooperative_matrix.cooperative_matrix),
             (IndependentBlend, has.v10.independent_blend),
         ];
         table.into_iter().filter(|&(_, offered)| offered == vk::TRUE).map(|(feature, _)| feature)

@@ -206,6 +206,8 @@ impl<'a> Writer<'a> {
         self.limit("SPIR-V ids", (self.next_id - 1).into(), MAX_ID);
         let physical = self.has_capability(Capability::PhysicalStorageBufferAddresses);
         let addressing = if physical { AddressingModel::PhysicalStorageBuffer64 } else { AddressingModel::Logical };
+        let explicit = self.has_capability(Capability::VulkanMemoryModel);
+        let memory = if explicit { MemoryModel::Vulkan } else { MemoryModel::GLSL450 };
         if let Some(error) = self.error {
             return Err(error);
         }
@@ -223,7 +225,7 @@ impl<'a> Writer<'a> {
         if let Some(set) = self.needs.glsl {
             push(&mut words, Op::ExtInstImport, &[set], &string("GLSL.std.450"));
         }
-        push(&mut words, Op::MemoryModel, &[addressing as u32, MemoryModel::GLSL450 as u32], &[]);
+        push(&mut words, Op::MemoryModel, &[addressing as u32, memory as u32], &[]);
         push(&mut words, Op::EntryPoint, &[model as u32, ENTRY], &entry_point);
         rest.iter().for_each(|section| words.extend_from_slice(section));
         Ok((words, self.needs.features))

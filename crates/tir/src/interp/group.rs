@@ -127,6 +127,7 @@ impl Machine<'_> {
         let from = |place| cluster.value_at(place).unwrap_or(self.run.undefined.bits() & ty.mask());
         let bits = match op {
             Subgroup::Ballot => return Ok([0, 32, 64, 96].map(|shift| u64::from((cluster.ballot() >> shift) as u32))),
+            Subgroup::MatrixMultiply => return super::cooperative::multiply(instruction, lanes, lane),
             Subgroup::Any => self.simd(Simd::Any, ty, &cluster, args),
             Subgroup::All => self.simd(Simd::All, ty, &cluster, args),
             Subgroup::Elect => cluster.is_first().into(),

@@ -160,6 +160,7 @@ spellings! {
         "quad_broadcast" => QuadBroadcast,
         "reduce" => Reduce(reduction, span),
         "clustered" => Clustered(reduction, size),
+        "matrix_multiply" => MatrixMultiply,
     }
     HostValue {
         "threadgroup_size" => ThreadgroupSize(axis),

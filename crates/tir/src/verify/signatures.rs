@@ -216,6 +216,9 @@ fn simd(op: Simd, args: &[Type], ty: Type) -> bool {
 
 fn subgroup(op: Subgroup, args: &[Type], ty: Type) -> bool {
     match (op, args) {
+        (Subgroup::MatrixMultiply, _) => {
+            args.split_at_checked(6) == Some((&[Type::F16; 6], &[Type::F32; 4])) && ty == Type::Vector(Scalar::Float, 4)
+        }
         (Subgroup::Ballot, [Type::BOOL]) => ty == Type::Vector(Scalar::Int(32), 4),
         (Subgroup::Any | Subgroup::All, [Type::BOOL]) | (Subgroup::Elect, []) => ty == Type::BOOL,
         (Subgroup::BroadcastFirst, &[x @ Type::Scalar(_)])

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tir::{Binary, Builder, Cast, FastMath, Function, GroupOp, NativeFn, Op, Table, Type, Value, ValueData, Values};
 
+use super::cooperative::{self, Column};
 use super::{Exchange, words};
 use crate::converge::dispatch::Thread;
 
@@ -22,17 +23,49 @@ enum Side {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Operand {
     side: Side,
-    /// Its two cells, where the code composes it. Otherwise the vector, twice.
     parts: [Value; 2],
+}
+
+/// A matrix's two cells, where the code composes it. Otherwise the vector, twice.
+pub(super) fn parts(function: &Function, matrix: Value) -> [Value; 2] {
+    let data = &function[matrix];
+    if data.op == Op::Compose { [data.args[0], data.args[1]] } else { [matrix; 2] }
+}
+
+/// The cells in some [`parts`].
+fn cells(b: &mut Builder, [first, second]: [Value; 2]) -> [Value; 2] {
+    [b.lane(first, 0), b.lane(second, 1)]
+}
+
+/// The cells that a product adds to, as floats.
+fn addend(b: &mut Builder, product: Value) -> [Value; 2] {
+    let parts = parts(b.function, b.function[product].args[2]);
+    cells(b, parts).map(|cell| b.cast(Cast::Float, cell, Type::F32))
+}
+
+/// Turns a product into the composition of its cells, which are given as floats.
+fn settle(b: &mut Builder, product: Value, sums: [Value; 2]) {
+    let ty = b.ty(product).lane();
+    let cells = sums.into_iter().map(|sum| b.cast(Cast::Float, sum, ty)).collect();
+    let product = &mut b.function[product];
+    (product.op, product.args, product.fast) = (Op::Compose, cells, FastMath::empty());
+}
+
+fn is_product(function: &Function, value: Value) -> bool {
+    function[value].op == Op::Group(GroupOp::MatrixMultiply)
 }
 
 impl Operand {
     fn both(function: &Function, product: Value) -> [Self; 2] {
-        [Side::Left, Side::Right].map(|side| {
-            let matrix = function[product].args[side as usize];
-            let data = &function[matrix];
-            Self { side, parts: if data.op == Op::Compose { [data.args[0], data.args[1]] } else { [matrix; 2] } }
-        })
+        [Side::Left, Side::Right]
+            .map(|side| Self { side, parts: parts(function, function[product].args[side as usize]) })
+    }
+
+    /// Both operands as halves, if they hold nothing else.
+    fn both_narrow(function: &Function, product: Value) -> Option<[Self; 2]> {
+        let narrow = |operand: Self| Some(Self { parts: cooperative::halves(function, operand.parts)?, ..operand });
+        let [left, right] = Self::both(function, product);
+        Some([narrow(left)?, narrow(right)?])
     }
 
     fn cell_type(self, function: &Function) -> Type {
@@ -45,10 +78,7 @@ impl Operand {
     }
 
     fn pack(self, b: &mut Builder) -> Values {
-        let [first, second] = [0, 1].map(|index| {
-            let cell = b.lane(self.parts[index], index as u32);
-            words::split(b, cell)[0]
-        });
+        let [first, second] = cells(b, self.parts).map(|cell| words::split(b, cell)[0]);
         if self.words(b.function) == 2 {
             return Values::from_slice(&[first, second]);
         }
@@ -73,10 +103,14 @@ struct Products<'a> {
     exchange: &'a mut dyn Exchange,
     /// The lanes that hold this lane's row, left to right, and those that hold its columns, top to bottom.
     sources: [Values; 2],
-    /// The values that lie behind the point at hand.
-    passed: Table<ValueData, bool>,
+    /// The instructions of the block at hand that are still to come.
+    ahead: Table<ValueData, bool>,
     /// The operands that the block at hand has fetched.
     fetched: FxHashMap<Operand, Cells>,
+    /// Set if the matrix unit is used.
+    column: Option<Column>,
+    /// The right operands that the block at hand has fetched for the matrix unit.
+    turned: FxHashMap<Operand, [Value; 2]>,
 }
 
 pub(super) fn lower(function: &mut Function, exchange: &mut dyn Exchange, thread: &Thread) {
@@ -87,10 +121,11 @@ pub(super) fn lower(function: &mut Function, exchange: &mut dyn Exchange, thread
         let own = b.binary_with(Binary::And, thread.lane, fixed);
         (0..32).filter(|bits| bits & !free == 0).map(|bits| b.binary_with(Binary::Or, own, bits)).collect()
     });
-    let passed = Table::new(&function.values, false);
-    let mut products = Products { exchange, sources, passed, fetched: FxHashMap::default() };
+    let column = thread.is_interleaved.then(|| Column::new(b, thread.lane));
+    let (fetched, turned) = Default::default();
+    let ahead = Table::new(&function.values, false);
+    let mut products = Products { exchange, sources, ahead, fetched, column, turned };
     for block in function.reverse_postorder() {
-        function[block].params.iter().for_each(|&param| products.passed[param] = true);
         let body = std::mem::take(&mut function[block].body);
         products.block(&mut Builder::new(function, block), &body);
     }
@@ -100,32 +135,63 @@ impl Products<'_> {
     fn block(&mut self, b: &mut Builder, body: &[Value]) {
         /// How many products ahead are searched for operands to fetch along.
         const LOOKAHEAD: usize = 64;
-        let is_product = |value: &&Value| b.function[**value].op == Op::Group(GroupOp::MatrixMultiply);
-        let products: Vec<Value> = body.iter().filter(is_product).copied().collect();
+        let products: Vec<Value> = body.iter().copied().filter(|&value| is_product(b.function, value)).collect();
         let mut rest = &products[..];
         self.fetched.clear();
+        self.turned.clear();
+        body.iter().for_each(|&value| self.ahead[value] = true);
         for &value in body {
             if rest.first() == Some(&value) {
                 b.origin = b.function[value].origin;
-                self.fetch(b, &rest[..rest.len().min(LOOKAHEAD)]);
-                self.multiply(b, value);
+                let near = &rest[..rest.len().min(LOOKAHEAD)];
+                if is_product(b.function, value) && self.multiply_on_unit(b, near).is_none() {
+                    self.fetch(b, near);
+                    self.multiply(b, value);
+                }
                 rest = &rest[1..];
             }
             b.keep(value);
-            self.passed[value] = true;
+            self.ahead[value] = false;
         }
+    }
+
+    fn exists(&self, parts: [Value; 2]) -> bool {
+        parts.iter().all(|&part| !self.ahead[part])
+    }
+
+    /// Settles the first product on the matrix unit, if it can go there, with a later one that has its right operand.
+    fn multiply_on_unit(&mut self, b: &mut Builder, products: &[Value]) -> Option<()> {
+        let (function, column) = (&*b.function, self.column.as_ref()?);
+        let [left, right] = Operand::both_narrow(function, products[0])?;
+        let partner = products[1..].iter().filter(|&&other| is_product(function, other)).find_map(|&other| {
+            let [left, other_right] = Operand::both_narrow(function, other)?;
+            let ready = self.exists(left.parts) && self.exists(parts(function, function[other].args[2]));
+            (ready && other_right == right).then_some((other, left))
+        });
+        let pair = [(products[0], left), partner.unwrap_or((products[0], left))];
+        let right = *self.turned.entry(right).or_insert_with(|| {
+            let word = right.pack(b)[0];
+            column.fetch(b, self.exchange, word)
+        });
+        let (left, sums) = (pair.map(|(_, left)| cells(b, left.parts)), pair.map(|(product, _)| addend(b, product)));
+        let [own, other] = cooperative::multiply(b, left, right, sums);
+        settle(b, products[0], own);
+        if let Some((partner, _)) = partner {
+            settle(b, partner, other);
+        }
+        Some(())
     }
 
     /// Fetches the operands of the first product, and as many of the others' as cost no further wait.
     fn fetch(&mut self, b: &mut Builder, products: &[Value]) {
         let function = &*b.function;
         let (mut operands, mut words) = (SmallVec::<[Operand; 8]>::new(), 0);
-        for (index, operand) in products.iter().flat_map(|&product| Operand::both(function, product)).enumerate() {
-            let exists = |&part: &Value| self.passed[part] || function[part].op.is_constant();
+        let waiting = products.iter().filter(|&&product| is_product(function, product));
+        for (index, operand) in waiting.flat_map(|&product| Operand::both(function, product)).enumerate() {
             if index >= 2 && (words == 0 || words + operand.words(function) > self.exchange.batch()) {
                 break;
             }
-            if (index < 2 || operand.parts.iter().all(exists))
+            if (index < 2 || self.exists(operand.parts))
                 && !self.fetched.contains_key(&operand)
                 && !operands.contains(&operand)
             {
@@ -147,20 +213,16 @@ impl Products<'_> {
         }
     }
 
-    /// Turns a product into the composition of its two cells.
+    /// Settles a product whose operands are fetched.
     fn multiply(&self, b: &mut Builder, product: Value) {
         let [row, columns] = Operand::both(b.function, product).map(|operand| &self.fetched[&operand]);
-        let (addend, ty) = (b.function[product].args[2], b.ty(product).lane());
+        let start = addend(b, product);
         b.fast = FastMath::CONTRACT;
-        let cells = [0, 1].map(|column| {
-            let start = b.lane(addend, column as u32);
-            let start = b.cast(Cast::Float, start, Type::F32);
+        let sums = [0, 1].map(|column| {
             let terms = row.iter().flatten().zip(columns);
-            terms.fold(start, |sum, (&left, right)| b.native(NativeFn::Fma, &[left, right[column], sum]))
+            terms.fold(start[column], |sum, (&left, right)| b.native(NativeFn::Fma, &[left, right[column], sum]))
         });
         b.fast = FastMath::empty();
-        let cells = cells.into_iter().map(|sum| b.cast(Cast::Float, sum, ty)).collect();
-        let product = &mut b.function[product];
-        (product.op, product.args, product.fast) = (Op::Compose, cells, FastMath::empty());
+        settle(b, product, sums);
     }
 }

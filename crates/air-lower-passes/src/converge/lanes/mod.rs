@@ -3,6 +3,7 @@
 //! Three primitives carry them all: a ballot, a read from another lane, and a reduction. [`subgroup`] and [`scratch`]
 //! each supply the three, and this file holds the formulas on top.
 
+pub(super) mod cooperative;
 mod matrix;
 mod reduction;
 mod scratch;

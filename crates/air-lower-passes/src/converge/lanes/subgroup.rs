@@ -8,6 +8,7 @@ use tir::{
     Width,
 };
 
+use super::cooperative::interleaved;
 use super::{Active, Exchange, Group, reduction, words};
 use crate::converge::LANES;
 use crate::converge::dispatch::Thread;
@@ -46,10 +47,14 @@ impl<'a> Subgroups<'a> {
         b.op(Op::Group(GroupOp::Invocation(Invocation::SubgroupLocalInvocationId)), Type::I32, &[])
     }
 
+    fn in_subgroup_order(&self, b: &mut Builder, position: Value) -> Value {
+        if self.thread.is_interleaved { interleaved(b, position) } else { position }
+    }
+
     /// The subgroup's index of the lane at `position` in the group.
     fn invocation_at(&self, b: &mut Builder, group: Group, position: Value) -> Value {
         if self.clusters == 1 && group.width == Width::Simd {
-            return position;
+            return self.in_subgroup_order(b, position);
         }
         let own = self.invocation(b);
         let start = group.start(b, own);
@@ -84,6 +89,7 @@ impl<'a> Subgroups<'a> {
             _ => {
                 let yes = b.bool(true);
                 let active = self.ballot(b, group, yes);
+                let position = self.in_subgroup_order(b, position);
                 let shifted = b.lshr(active, position);
                 let bit = b.binary_with(Binary::And, shifted, 1);
                 b.compare_with(Compare::Ne, bit, 0)
@@ -191,7 +197,8 @@ impl Exchange for Subgroups<'_> {
             Simd::ShuffleXor => {
                 let flips = b.resize(args[1], Type::I32);
                 let flips = group.position(b, flips);
-                let found = by_words(b, args[0], |b, word| subgroup(b, Subgroup::ShuffleXor, &[word, flips]));
+                let mask = self.in_subgroup_order(b, flips);
+                let found = by_words(b, args[0], |b, word| subgroup(b, Subgroup::ShuffleXor, &[word, mask]));
                 let (position, zero) = (b.xor(self.thread.lane, flips), b.constant(b.ty(found), 0));
                 let runs = self.runs(b, group, position);
                 b.select(runs, found, zero)

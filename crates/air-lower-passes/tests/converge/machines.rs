@@ -1,0 +1,127 @@
+//! Runs a kernel on everything at hand.
+
+use std::array::from_fn;
+
+use air_lower_passes::{Context, Options, Phase};
+use air2spv::Dispatch;
+use tir::Module;
+use tir::interp::{Run, Undefined};
+use tir::target::{Feature, Target};
+
+/// The arguments of `dispatchThreads`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Grid {
+    pub(crate) threads: [u32; 3],
+    pub(crate) size: [u32; 3],
+}
+
+pub(crate) struct Group {
+    pub(crate) position: [u32; 3],
+    pub(crate) extent: [u32; 3],
+    /// In the order of their indices.
+    pub(crate) threads: Vec<Thread>,
+}
+
+pub(crate) struct Thread {
+    pub(crate) position: [u32; 3],
+    /// Its place in the whole grid, row by row.
+    pub(crate) id: usize,
+}
+
+/// Every position in a box, row by row.
+fn positions([x, y, z]: [u32; 3]) -> impl Iterator<Item = [u32; 3]> {
+    (0..x * y * z).map(move |index| [index % x, index / x % y, index / x / y])
+}
+
+impl Grid {
+    pub(crate) fn len(self) -> usize {
+        positions(self.threads).count()
+    }
+
+    pub(crate) fn groups(self) -> impl Iterator<Item = Group> {
+        let Self { threads, size } = self;
+        positions(from_fn(|axis| threads[axis].div_ceil(size[axis]))).map(move |position| {
+            let extent = from_fn(|axis| size[axis].min(threads[axis] - position[axis] * size[axis]));
+            let thread = |local: [u32; 3]| {
+                let [x, y, z] = from_fn(|axis| position[axis] * size[axis] + local[axis]);
+                Thread { position: [x, y, z], id: (x + threads[0] * (y + threads[1] * z)) as usize }
+            };
+            Group { position, extent, threads: positions(extent).map(thread).collect() }
+        })
+    }
+
+    fn is_whole(self) -> bool {
+        (0..3).all(|axis| self.threads[axis].is_multiple_of(self.size[axis]))
+    }
+}
+
+/// Runs the passes of some phases, with the verifier after each.
+#[track_caller]
+pub(crate) fn run_phases(module: &mut Module, phases: &[Phase], options: &Options) {
+    for pass in phases.iter().flat_map(|phase| phase.passes()) {
+        pass.run(module, &Context::new(&[], options)).unwrap_or_else(|refusal| panic!("{}: {refusal}", pass.name));
+        tir::verify::verify(module).unwrap_or_else(|error| panic!("after {}: {error}\n{module}", pass.name));
+    }
+}
+
+/// Each kind of target, with a subgroup size that it may have.
+fn targets() -> Vec<(Target, u32)> {
+    let fixed = |size| {
+        let mut target = Target::desktop();
+        target.subgroup_sizes = Some((size, size));
+        (target, size)
+    };
+    let loose = |size| {
+        let (mut target, _) = fixed(size);
+        target.features.remove(Feature::ShaderMaximalReconvergence);
+        (target, size)
+    };
+    let mut cramped = Target::portable();
+    cramped.max_threadgroup_memory = Some(0);
+    let mut unit = Target::desktop();
+    unit.features.insert(Feature::CooperativeMatrix);
+    vec![
+        (unit, 32),
+        fixed(32),
+        fixed(64),
+        fixed(128),
+        loose(32),
+        loose(64),
+        fixed(8),
+        (Target::portable(), 4),
+        (cramped, 128),
+    ]
+}
+
+/// Requires that buffer 0, which starts as zeros, ends as `expected`. The inputs are the buffers from 1.
+#[track_caller]
+pub(crate) fn check(text: &str, grid: Grid, inputs: &[Vec<u8>], expected: &[u8]) {
+    let buffers = [&[vec![0; expected.len()]], inputs].concat();
+    let compare = |found: &[u8], machine: &str| {
+        let [found, expected] = [found, expected].map(test_support::values::<u32>);
+        if let Some(word) = (0..expected.len()).find(|&word| found[word] != expected[word]) {
+            panic!("{machine}: word {word} is {:#x}, and should be {:#x}", found[word], expected[word]);
+        }
+    };
+    let mut structured = air_parse::parse_first(text).unwrap_or_else(|error| panic!("{error}"));
+    run_phases(&mut structured, &Phase::ALL[..3], &Options::new(Target::portable()));
+    for promised in [false, true] {
+        for (target, subgroup) in targets() {
+            let mut options = Options::new(target);
+            options.dispatch.threadgroup_size = promised.then_some(grid.size);
+            options.dispatch.whole_groups = promised && grid.is_whole();
+            options.dispatch.unsplit = promised;
+            let mut module = structured.clone();
+            run_phases(&mut module, &[Phase::Converge], &options);
+            let machine = format!("subgroups of {subgroup}, {:?}", module.interface.workgroup);
+            let run = Run::threads(grid.threads, grid.size).subgroup_size(subgroup).undefined(Undefined::Junk(1));
+            let run = (0..).zip(&buffers).fold(run.detect_races(), |run, (slot, bytes)| run.buffer(slot, bytes));
+            let outcome = run.run(&module).unwrap_or_else(|trap| panic!("{machine}: {trap}\n{module}"));
+            compare(&outcome.buffer::<u8>(0), &machine);
+        }
+    }
+    let shader = test_support::compile(text, &test_support::options());
+    let desktop = air2spv::Target::desktop().with_feature(Feature::CooperativeMatrix, true);
+    test_support::assert_valid(test_support::compile(text, &air2spv::Options::new().target(desktop)).words());
+    compare(&test_support::run_shader(&shader, &Dispatch::threads(grid.threads, grid.size), &buffers)[0], "the driver");
+}

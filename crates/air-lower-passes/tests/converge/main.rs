@@ -1,0 +1,10 @@
+//! Kernels give Metal's answer at every subgroup size, in the interpreter and on the driver.
+//!
+//! Each test states its expected values by a formula of its own.
+
+mod divergence;
+mod machines;
+mod matrices;
+mod operations;
+mod positions;
+mod shape;

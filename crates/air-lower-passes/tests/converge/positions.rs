@@ -1,0 +1,97 @@
+//! Every position and size, in whole threadgroups and at the grid's edge.
+
+use std::array::from_fn;
+
+use test_support::{bytes, kernel_text};
+
+use crate::machines::{Grid, check};
+
+const TRIPLES: [&str; 7] = [
+    "thread_position_in_grid",
+    "thread_position_in_threadgroup",
+    "threadgroup_position_in_grid",
+    "threads_per_grid",
+    "threads_per_threadgroup",
+    "dispatch_threads_per_threadgroup",
+    "threadgroups_per_grid",
+];
+const SINGLES: [&str; 9] = [
+    "thread_index_in_threadgroup",
+    "thread_index_in_simdgroup",
+    "thread_index_in_quadgroup",
+    "simdgroup_index_in_threadgroup",
+    "quadgroup_index_in_threadgroup",
+    "simdgroups_per_threadgroup",
+    "quadgroups_per_threadgroup",
+    "dispatch_simdgroups_per_threadgroup",
+    "dispatch_quadgroups_per_threadgroup",
+];
+const FIELDS: usize = 3 * TRIPLES.len() + SINGLES.len() + 1;
+
+/// A kernel that writes a record for each thread. `last` defines `%last`, the final field.
+fn kernel(grid: Grid, last: &str) -> String {
+    let triples = TRIPLES.map(|name| format!("<3 x i32> %{name}"));
+    let singles = SINGLES.map(|name| format!("i32 %{name}"));
+    let parameters: Vec<&str> =
+        ["ptr addrspace(1) %out"].into_iter().chain(triples.iter().chain(&singles).map(|it| &it[..])).collect();
+    let (mut body, mut fields) = (String::new(), Vec::new());
+    for (name, axis) in TRIPLES.iter().flat_map(|name| (0..3).map(move |axis| (name, axis))) {
+        body += &format!("%{name}{axis} = extractelement <3 x i32> %{name}, i32 {axis}\n");
+        fields.push(format!("{name}{axis}"));
+    }
+    let [width, height, _] = grid.threads;
+    body += &format!(
+        "{last}
+         %planes = mul i32 %thread_position_in_grid2, {height}
+         %rows = add i32 %planes, %thread_position_in_grid1
+         %before = mul i32 %rows, {width}
+         %thread = add i32 %before, %thread_position_in_grid0\n"
+    );
+    for (field, name) in fields.iter().map(String::as_str).chain(SINGLES).chain(["last"]).enumerate() {
+        body += &format!(
+            "%at{field} = getelementptr [{FIELDS} x i32], ptr addrspace(1) %out, i32 %thread, i32 {field}
+             store i32 %{name}, ptr addrspace(1) %at{field}, align 4\n"
+        );
+    }
+    kernel_text(&parameters, &(body + "ret void"), "declare i32 @air.simd_sum.u.i32(i32)")
+}
+
+/// The records, and one more that stays zero. `last` is told how many lanes the thread's simdgroup has.
+fn expected(grid: Grid, last: fn(u32) -> u32) -> Vec<u8> {
+    let mut records = vec![0; (grid.len() + 1) * FIELDS];
+    let groups: [u32; 3] = from_fn(|axis| grid.threads[axis].div_ceil(grid.size[axis]));
+    for group in grid.groups() {
+        let (count, whole) = (group.threads.len() as u32, grid.size.iter().product::<u32>());
+        for (index, thread) in (0..).zip(&group.threads) {
+            let local = from_fn(|axis| thread.position[axis] % grid.size[axis]);
+            let triples = [thread.position, local, group.position, grid.threads, group.extent, grid.size, groups];
+            let places = [index, index % 32, index % 4, index / 32, index / 4];
+            let counts = [count.div_ceil(32), count.div_ceil(4), whole.div_ceil(32), whole.div_ceil(4)];
+            let record =
+                [triples.as_flattened(), &places, &counts, &[last((count - index / 32 * 32).min(32))]].concat();
+            records[thread.id * FIELDS..][..FIELDS].copy_from_slice(&record);
+        }
+    }
+    bytes(&records)
+}
+
+const GRIDS: [Grid; 4] = [
+    Grid { threads: [100, 1, 1], size: [64, 1, 1] },
+    Grid { threads: [13, 7, 5], size: [5, 4, 3] },
+    Grid { threads: [12, 6, 4], size: [6, 3, 2] },
+    Grid { threads: [3, 1, 5], size: [8, 1, 4] },
+];
+
+#[test]
+fn a_shaped_workgroup_knows_every_position() {
+    for grid in GRIDS {
+        check(&kernel(grid, "%last = add i32 0, 7"), grid, &[], &expected(grid, |_| 7));
+    }
+}
+
+#[test]
+fn a_line_of_simdgroups_knows_every_position() {
+    for grid in GRIDS {
+        check(&kernel(grid, "%last = call i32 @air.simd_sum.u.i32(i32 1)"), grid, &[], &expected(grid, |lanes| lanes));
+    }
+}
