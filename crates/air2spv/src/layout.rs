@@ -87,9 +87,11 @@ impl Layout {
     }
 
     /// The bindings of metal2vulkan: set 0 for every stage, textures from 32, samplers from 64, colour inputs from 96,
-    /// and no push constants. [`Options::metal2vulkan`](crate::Options::metal2vulkan) adds its way to dispatch.
+    /// and no push constants. A threadgroup buffer has 512 elements unless the host specialises its length.
+    /// [`Options::metal2vulkan`](crate::Options::metal2vulkan) adds its way to dispatch.
     pub fn metal2vulkan() -> Self {
-        let bases = Self::new().base(ResourceKind::Sampler, 64).base(ResourceKind::ColorInput, 96);
+        let mut bases = Self::new().base(ResourceKind::Sampler, 64).base(ResourceKind::ColorInput, 96);
+        bases.stages.iter_mut().for_each(|stage| stage.threadgroup_elements = 512);
         Stage::iter().fold(bases, |layout, stage| layout.set(stage, 0).push_constants(stage, 0..0))
     }
 

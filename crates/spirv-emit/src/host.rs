@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use spirv::{Decoration, Op, StorageClass};
-use tir::interface::Argument;
+use tir::interface::{Argument, Resource, Setting};
 use tir::{Axis, GlobalId, GlobalKind, HostValue, Module, Type};
 
 use crate::survey::Survey;
@@ -144,9 +144,13 @@ impl Host {
 
     /// A constant for the bytes in a threadgroup buffer.
     pub(crate) fn threadgroup_length(&mut self, w: &mut Writer, buffer: Option<GlobalId>) -> Result<Id, Problem> {
-        let index = buffer.and_then(|buffer| argument(w.module, buffer)?.slot.fixed());
-        let index = index.ok_or_else(|| Problem::leftover(HostValue::ThreadgroupLength))?;
-        Ok(self.specialised(w, Specialization::ThreadgroupLength(index), 16))
+        let Some(Argument { slot: Setting::Fixed(index), resource: Resource::Threadgroup(element), .. }) =
+            buffer.and_then(|buffer| argument(w.module, buffer))
+        else {
+            return Err(Problem::leftover(HostValue::ThreadgroupLength));
+        };
+        let default = element.size.saturating_mul(w.layout.threadgroup_elements).clamp(16, 1 << 30);
+        Ok(self.specialised(w, Specialization::ThreadgroupLength(*index), default))
     }
 
     fn specialised(&mut self, w: &mut Writer, which: Specialization, default: u32) -> Id {

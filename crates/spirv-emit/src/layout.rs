@@ -50,6 +50,8 @@ pub struct Layout {
     pub overrides: BTreeMap<(ResourceKind, u32), Binding>,
     /// The bytes of push constants that the stage may use.
     pub push_constants: Range<u32>,
+    /// The elements that a threadgroup buffer has if the host does not specialise its length.
+    pub threadgroup_elements: u32,
     /// How the stage meets its neighbours in a pipeline.
     pub linkage: Linkage,
 }
@@ -71,6 +73,7 @@ impl Layout {
             bases,
             overrides: BTreeMap::new(),
             push_constants,
+            threadgroup_elements: 1,
             linkage: Linkage::default(),
         }
     }

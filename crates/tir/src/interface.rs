@@ -67,6 +67,9 @@ pub struct Argument {
     pub enabled: Setting,
     /// Its type, or a buffer's element type, as Metal spells it.
     pub type_name: String,
+    /// Its place among the function's parameters.
+    #[serde(default)]
+    pub position: u32,
     /// What is bound.
     pub resource: Resource,
 }

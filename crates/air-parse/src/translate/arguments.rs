@@ -46,7 +46,8 @@ impl Translator<'_> {
             _ => Setting::Fixed(1),
         };
         let (enabled, type_name) = (self.enabled(node)?, self.text_after(node, "air.arg_type_name")?);
-        let kind = GlobalKind::Argument(Argument { slot, count, enabled, type_name, resource });
+        let position = node.get(0).and_then(Node::u32).unwrap_or(0);
+        let kind = GlobalKind::Argument(Argument { slot, count, enabled, type_name, position, resource });
         let name = self.text_after(node, "air.arg_name")?;
         Ok(self.module.globals.alloc(Global { name, space, kind }))
     }

@@ -53,6 +53,7 @@ fn plain_buffer(space: Space, slot: u32) -> Argument {
         count: Setting::Fixed(1),
         enabled: Setting::Fixed(1),
         type_name: String::new(),
+        position: 0,
         resource: resource(Layout::default()),
     }
 }
