@@ -97,6 +97,10 @@ pub(crate) fn cast(w: &mut Writer, op: Cast, from: Type, data: &ValueData, ids: 
     let ty = w.ty(data.ty);
     if op == Cast::Float && data.ty == Type::F16 {
         w.require(Feature::ShaderRoundingModeRteFloat16, "rounding to the nearest half");
+        // Fast maths does not loosen conversions, and drivers would drop this one where the next undoes it.
+        let narrowed = w.op(opcode, ty, ids);
+        keep_order(w, narrowed, tir::FastMath::empty());
+        return Ok(narrowed);
     }
     Ok(w.op(opcode, ty, ids))
 }

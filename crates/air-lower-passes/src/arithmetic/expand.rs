@@ -7,12 +7,12 @@ use tir::{Binary, Builder, Cast, FastMath, Function, MathFn, Module, NativeFn, O
 
 use super::formula::Formula;
 use super::library::Linker;
-use super::{boolean, convert, fast, float, integer, live_functions};
+use super::{boolean, convert, fast, float, integer};
 use crate::{Cause, Context, Refusal};
 
 pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
     let fuses = context.options.target.has(Feature::ShaderFmaFloat32);
-    let mut pending = live_functions(module);
+    let mut pending: Vec<_> = module.functions.iter().map(|(id, _)| id).collect();
     let mut linker = Linker::new(&mut module.functions);
     while let Some(id) = pending.pop().or_else(|| linker.next_linked()) {
         let mut function = std::mem::take(&mut linker.functions[id]);

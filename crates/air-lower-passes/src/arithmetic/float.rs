@@ -1,6 +1,6 @@
 //! The floating-point functions that take a few instructions in their own type, half or float.
 
-use tir::{Binary, Builder, Compare, MathFn, NativeFn, Type, Value, eval};
+use tir::{Binary, Builder, Compare, FastMath, MathFn, NativeFn, Type, Value, eval};
 
 use super::formula::{Formula, sign_bit};
 
@@ -23,11 +23,15 @@ pub(super) fn lower(b: &mut Builder, function: MathFn, args: &[Value]) -> Option
         MathFn::Sign => sign(b, x),
         MathFn::Round => round(b, x),
         MathFn::Fract => fract(b, x, eval::to_f64(ty, eval::from_f64(ty, 1.0) - 1)),
-        MathFn::Clamp => clamp(b, x, args[1], args[2]),
+        MathFn::Clamp => {
+            let raised = b.native(NativeFn::Nmax, &args[..2]);
+            b.native(NativeFn::Nmin, &[raised, args[2]])
+        }
         MathFn::Median3 => {
-            let pair = &args[1..];
+            let pair = &args[..2];
             let (low, high) = (b.native(NativeFn::Nmin, pair), b.native(NativeFn::Nmax, pair));
-            clamp(b, x, low, high)
+            let capped = b.native(NativeFn::Nmin, &[high, args[2]]);
+            b.native(NativeFn::Nmax, &[low, capped])
         }
         MathFn::Mix => {
             let span = b.fsub(args[1], x);
@@ -44,11 +48,6 @@ pub(super) fn lower(b: &mut Builder, function: MathFn, args: &[Value]) -> Option
         }
         _ => return None,
     })
-}
-
-fn clamp(b: &mut Builder, x: Value, low: Value, high: Value) -> Value {
-    let raised = b.native(NativeFn::Nmax, &[x, low]);
-    b.native(NativeFn::Nmin, &[raised, high])
 }
 
 /// Takes floats, or their bits.
@@ -85,8 +84,15 @@ pub(super) fn fract(b: &mut Builder, x: Value, almost_one: f64) -> Value {
     let whole = b.native(NativeFn::Floor, &[x]);
     let rest = b.fsub(x, whole);
     let bound = b.like(x, almost_one);
+    if b.fast.contains(FastMath::AFN) {
+        return b.native(NativeFn::Nmin, &[rest, bound]);
+    }
     let too_great = b.compare(Compare::Folt, bound, rest);
-    b.select(too_great, bound, rest)
+    let fraction = b.select(too_great, bound, rest);
+    // Zero and infinity are their own doubles, and give a zero of their sign.
+    let (doubled, zero) = (b.fadd(x, x), b.like(x, 0.0));
+    let (degenerate, signed_zero) = (b.compare(Compare::Foeq, x, doubled), copysign(b, zero, x));
+    b.select(degenerate, signed_zero, fraction)
 }
 
 /// `nextafter` on the bits of a float whose infinity has the bits `infinity`.

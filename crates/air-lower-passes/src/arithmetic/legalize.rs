@@ -6,7 +6,7 @@
 
 use tir::{Builder, Cast, Function, GroupOp, Module, Op, Scalar, Simd, Table, Type, Value, ValueData, try_rewrite};
 
-use super::{bfloat, live_functions, odd_width};
+use super::{bfloat, odd_width};
 use crate::{Cause, Context, Refusal};
 
 /// An instruction whose operands have their new types, with the types that it had.
@@ -19,8 +19,7 @@ pub(super) struct Illegal<'a> {
 }
 
 pub(super) fn run(module: &mut Module, _: &Context) -> Result<(), Refusal> {
-    for id in live_functions(module) {
-        let function = &mut module.functions[id];
+    for function in module.functions.values_mut() {
         if function.values.values().any(|data| !is_legal(data.ty) || is_boolean_function(data)) {
             let signatures = retype(function);
             try_rewrite(function, |b, value| signatures[value].map_or(Ok(None), |types| lower(b, value, types)))?;

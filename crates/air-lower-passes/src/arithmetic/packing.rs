@@ -1,11 +1,10 @@
-//! Builds the functions of whole vectors from scalar arithmetic: packing, unpacking and the dot product.
+//! Builds packing and unpacking from scalar arithmetic.
 //!
-//! Needs: nothing. Leaves: no [`Op::Pack`], [`Op::Unpack`] or [`MathFn::Dot`].
+//! Needs: nothing. Leaves: no [`Op::Pack`] or [`Op::Unpack`].
 
 use tir::{Binary, Builder, Cast, Compare, FastMath, IntFn, MathFn, Module, Op, Packing, Type, Value, Values};
 
 use super::formula::{Formula, ones};
-use super::live_functions;
 use crate::{Context, Refusal};
 
 /// How one component is stored.
@@ -50,27 +49,16 @@ const SHARED_MAX: f64 = 511.0 * 128.0;
 const FLOAT_BIAS: u64 = 127;
 
 pub(super) fn run(module: &mut Module, _: &Context) -> Result<(), Refusal> {
-    let is_ours = |op| matches!(op, Op::Pack(_) | Op::Unpack(_) | Op::Math(MathFn::Dot));
-    if !module.functions.values().flat_map(|function| function.values.values()).any(|data| is_ours(data.op)) {
-        return Ok(());
-    }
-    for id in live_functions(module) {
-        tir::rewrite(&mut module.functions[id], |b, value| {
-            let data = is_ours(b.function[value].op).then(|| b.function[value].clone())?;
-            Some(match data.op {
-                Op::Pack(packing) => pack(b, packing, data.args[0], data.ty),
-                Op::Unpack(packing) => unpack(b, packing, data.args[0], data.ty),
-                _ => dot(b, data.args[0], data.args[1]),
-            })
-        });
+    for function in module.functions.values_mut() {
+        if function.values.values().any(|data| matches!(data.op, Op::Pack(_) | Op::Unpack(_))) {
+            tir::rewrite(function, |b, value| match b.function[value].op {
+                Op::Pack(packing) => Some(pack(b, packing, b.function[value].args[0], b.ty(value))),
+                Op::Unpack(packing) => Some(unpack(b, packing, b.function[value].args[0], b.ty(value))),
+                _ => None,
+            });
+        }
     }
     Ok(())
-}
-
-fn dot(b: &mut Builder, x: Value, y: Value) -> Value {
-    let (x, y) = (b.lanes(x), b.lanes(y));
-    let first = b.fmul(x[0], y[0]);
-    x.into_iter().zip(y).skip(1).fold(first, |sum, (x, y)| b.math(MathFn::MulAdd, &[x, y, sum]))
 }
 
 fn pack(b: &mut Builder, packing: Packing, vector: Value, ty: Type) -> Value {
