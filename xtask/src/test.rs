@@ -33,6 +33,7 @@ fn steps() -> Vec<(&'static str, Runner, String)> {
         ("corpus", Xtask, &format!("corpus pipelines {DRAWING}")),
         ("corpus", Xtask, "corpus dispatches"),
         ("corpus", WideXtask, "corpus dispatches"),
+        ("corpus", Xtask, "corpus rays"),
         ("fuzz", Xtask, "generate --count 100 --validate"),
     ];
     steps.iter().map(|&(group, runner, arguments)| (group, runner, arguments.into())).collect()

@@ -15,12 +15,15 @@ mod bits;
 mod context;
 pub mod converge;
 pub mod graphics;
+mod link;
 mod memory;
 mod pipeline;
+mod rays;
 mod refusal;
 mod simplify;
 mod structure;
 
 pub use context::{BufferMode, ConstantId, ConstantValue, Context, Limits, Number, Options};
+pub use link::link;
 pub use pipeline::{Pass, Phase, passes};
 pub use refusal::{Cause, Refusal};

@@ -2,7 +2,7 @@
 
 use tir::{Level, Module};
 
-use crate::{Context, Refusal, arithmetic, converge, graphics, memory, simplify, structure};
+use crate::{Context, Refusal, arithmetic, converge, graphics, link, memory, simplify, structure};
 
 /// A run of passes whose result is worth keeping.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,7 +24,7 @@ impl Phase {
     /// The passes of this phase, in order.
     pub fn passes(self) -> impl Iterator<Item = &'static Pass> {
         let groups: &[&[Pass]] = match self {
-            Self::Simplify => &[simplify::PASSES],
+            Self::Simplify => &[link::EARLY, simplify::PASSES, link::LATE],
             Self::Lower => &[
                 simplify::UNROLL,
                 graphics::EARLY,

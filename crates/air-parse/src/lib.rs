@@ -11,6 +11,7 @@ mod graphics;
 mod intrinsics;
 mod llvm;
 mod options;
+mod rays;
 mod source;
 mod text;
 mod translate;

@@ -9,6 +9,9 @@ pub struct Options {
     /// Whether debug information becomes [`tir::Origin::location`]. Otherwise it is skipped, and each function is one
     /// origin.
     pub locations: bool,
+    /// Whether the entry of a visible or intersection function is left for the linker, with its parameters. Otherwise
+    /// a kernel wraps it.
+    pub linkable: bool,
     /// How much work an input may ask for.
     pub limits: Limits,
 }

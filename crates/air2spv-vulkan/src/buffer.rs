@@ -62,6 +62,10 @@ impl Buffer {
             usage |= Usage::SHADER_DEVICE_ADDRESS;
             flags |= vk::MemoryAllocateFlags::DEVICE_ADDRESS;
         }
+        if device.target().has(Feature::RayQuery) {
+            usage |=
+                Usage::ACCELERATION_STRUCTURE_STORAGE_KHR | Usage::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR;
+        }
         let info = vk::BufferCreateInfo::default().size(padded(len)).usage(usage);
         // SAFETY: the memory is allocated to the buffer's own requirements.
         unsafe {

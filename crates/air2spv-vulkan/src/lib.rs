@@ -28,6 +28,7 @@ mod error;
 mod format;
 mod kernel;
 mod program;
+mod rays;
 mod sampler;
 mod texture;
 
@@ -35,10 +36,12 @@ pub use bindings::{Bindings, Heap};
 pub use buffer::Buffer;
 pub use device::{Device, DeviceOptions};
 pub use draw::{
-    Attribute, Blend, BlendFactor, BlendOperation, Cull, Draw, Factors, Renderer, Stencil, StencilOperation, Topology, Viewport,
+    Attribute, Blend, BlendFactor, BlendOperation, Cull, Draw, Factors, Renderer, Stencil, StencilOperation, Topology,
+    Viewport,
 };
 pub(crate) use error::Call;
 pub use error::Error;
 pub use format::Format;
 pub use kernel::Kernel;
+pub use rays::{AccelerationStructure, FunctionTable, Geometry, Instance};
 pub use texture::{Texture, TextureInfo};

@@ -35,6 +35,7 @@ mod error;
 pub mod graphics;
 mod layout;
 mod library;
+mod link;
 mod options;
 mod pipeline;
 mod queries;

@@ -136,6 +136,7 @@ pub struct Options {
     pub(crate) constants: Constants,
     pub(crate) layout: Layout,
     pub(crate) limits: Limits,
+    pub(crate) linked: Vec<crate::link::Linked>,
     pub(crate) verified: bool,
     pub(crate) patience: Patience,
 }
@@ -150,6 +151,7 @@ impl Default for Options {
             constants,
             layout,
             limits,
+            linked: Vec::new(),
             verified,
             patience,
         }

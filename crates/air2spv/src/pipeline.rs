@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use air_lower_passes::{Cause, Context, Pass, Phase, Refusal, passes};
 use tir::{Level, Module};
 
+use crate::link::Linked;
 use crate::options::{Constants, Patience};
 use crate::reflection::{reflect, unknown_constants};
 use crate::{Error, ErrorCode, Options, Shader, Stage, printable};
@@ -107,6 +108,7 @@ pub(crate) struct Source<'a> {
     pub(crate) name: &'a str,
     pub(crate) limits: air_parse::Limits,
     pub(crate) verified: bool,
+    pub(crate) linked: &'a [Linked],
     pub(crate) patience: &'a Patience,
 }
 
@@ -118,6 +120,7 @@ impl Source<'_> {
         let parsed = air_parse::parse(self.bytes, self.name, &options);
         let mut module = parsed.map_err(|error| Error::unread_function(self.name, &error))?;
         self.name.clone_into(&mut module.interface.name);
+        self.link(&mut module, options)?;
         self.verify(&module, PARSE)?;
         Ok(module)
     }
@@ -140,7 +143,14 @@ impl<'a> Job<'a> {
     pub(crate) fn new(bytes: &'a [u8], name: &'a str, options: &'a Options) -> Self {
         let Options { constants, passes, patience, limits, .. } = options;
         Self {
-            source: Source { bytes, name, limits: limits.parser, verified: options.verified, patience },
+            source: Source {
+                bytes,
+                name,
+                limits: limits.parser,
+                verified: options.verified,
+                linked: &options.linked,
+                patience,
+            },
             constants,
             passes,
         }

@@ -12,6 +12,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use air_lower_passes::Phase;
 use tir::{BlockData, Module, ValueData};
 
+use crate::link::Linked;
 use crate::options::{Constants, Patience};
 use crate::pipeline::{Job, Source, internal_error};
 use crate::{Entry, Error, ErrorCode, Options, Shader};
@@ -71,7 +72,8 @@ impl Memos {
     }
 
     fn key<'db>(&self, db: &'db dyn Db, entry: &Entry, options: &Options) -> Bound<'db> {
-        let function = Function::new(db, self.bitcode, entry.name(), options.limits.parser, options.verified);
+        let function =
+            Function::new(db, self.bitcode, entry.name(), options.limits.parser, options.verified, &options.linked);
         let specialised = Specialised::new(db, function, &options.constants, options.passes.limits);
         let targeted = Targeted::new(db, specialised, &options.passes);
         Bound::new(db, targeted, options.layout.of_stage(entry.stage()))
@@ -137,6 +139,7 @@ struct Function<'db> {
     limits: air_parse::Limits,
     #[returns(copy)]
     verified: bool,
+    linked: Vec<Linked>,
 }
 
 #[salsa::interned]
@@ -171,7 +174,14 @@ impl<'db> Specialised<'db> {
 impl<'db> Function<'db> {
     fn source(self, db: &'db dyn Db) -> Source<'db> {
         let (bytes, patience) = (self.bitcode(db).bytes(db), &db.request().patience);
-        Source { bytes, name: self.name(db), limits: self.limits(db), verified: self.verified(db), patience }
+        Source {
+            bytes,
+            name: self.name(db),
+            limits: self.limits(db),
+            verified: self.verified(db),
+            linked: self.linked(db),
+            patience,
+        }
     }
 }
 

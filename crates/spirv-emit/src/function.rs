@@ -137,6 +137,7 @@ impl Emitter<'_> {
             Op::Group(op) => group::group(w, op, data.ty, ids),
             Op::Host(value) => self.host.read(w, value, subject(function, data), ids.get(1).copied()),
             Op::Graphics(op) => self.graphics.instruction(w, op, (function, data), ids),
+            Op::Query(op) => crate::rays::query(w, op, data, ids),
             op => Err(Problem::leftover(op)),
         }
     }

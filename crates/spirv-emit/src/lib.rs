@@ -23,6 +23,7 @@ mod group;
 mod host;
 mod layout;
 mod memory;
+mod rays;
 mod survey;
 mod variables;
 mod writer;

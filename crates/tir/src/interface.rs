@@ -38,6 +38,9 @@ pub struct Interface {
     pub workgroup: Option<Workgroup>,
     /// The inputs and outputs of a stage that draws.
     pub graphics: StageInterface,
+    /// The visible functions that the code calls by name.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub references: Vec<String>,
 }
 
 /// A number in the interface, which function constants may decide.

@@ -6,6 +6,7 @@ mod download;
 mod faults;
 pub(crate) mod pins;
 mod pipelines;
+mod rays;
 mod selection;
 mod validity;
 
@@ -32,6 +33,8 @@ enum Mode {
     Pipelines(pipelines::Args),
     /// Dispatches chosen kernels of MLX and PyTorch, and compares with reference answers.
     Dispatches(dispatches::Args),
+    /// Renders a scene with a real path tracer, and compares with rays traced on the CPU.
+    Rays,
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
@@ -40,6 +43,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         Some(Mode::Differential(args)) => crate::differential::run(args),
         Some(Mode::Pipelines(args)) => pipelines::run(args),
         Some(Mode::Dispatches(args)) => dispatches::run(args),
+        Some(Mode::Rays) => rays::run(),
     }
 }
 

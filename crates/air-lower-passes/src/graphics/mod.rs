@@ -17,8 +17,11 @@ use tir::{Builder, Level, Op, Type, Value};
 
 use crate::Pass;
 
-pub(crate) const EARLY: &[Pass] =
-    &[Pass::new("ports", Level::Source, ports::run), Pass::new("patches", Level::Source, patches::run), Pass::new("raster-order", Level::Source, raster_order::run)];
+pub(crate) const EARLY: &[Pass] = &[
+    Pass::new("ports", Level::Source, ports::run),
+    Pass::new("patches", Level::Source, patches::run),
+    Pass::new("raster-order", Level::Source, raster_order::run),
+];
 pub(crate) const PASSES: &[Pass] =
     &[Pass::new("textures", Level::Source, textures::run), Pass::new("mesh", Level::Source, mesh::run)];
 

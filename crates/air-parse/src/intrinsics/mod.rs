@@ -40,7 +40,7 @@ pub fn intrinsics() -> impl Iterator<Item = Support> {
         rows.iter().map(move |&Row { pattern, meaning, confirmed, .. }| Support { pattern, family, meaning, confirmed })
     });
     let hints = HINTS.map(|pattern| Support { pattern, family: "Hints", meaning: "nothing", confirmed: true });
-    compute.chain(hints).chain(crate::graphics::support())
+    compute.chain(hints).chain(crate::graphics::support()).chain(crate::rays::SUPPORT.iter().copied())
 }
 
 const FAMILIES: &[(&str, &[Row])] = &[

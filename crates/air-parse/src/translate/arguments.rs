@@ -12,7 +12,9 @@ const STRUCT: &str = "air.struct_type_info";
 
 /// Whether an argument is device, constant or threadgroup memory.
 pub(super) fn is_buffer(argument: Node) -> bool {
-    argument.has("air.buffer") || argument.has("air.indirect_buffer")
+    argument.has("air.buffer")
+        || argument.has("air.indirect_buffer")
+        || argument.iter().filter_map(Node::str).any(crate::rays::is_record)
 }
 
 impl Translator<'_> {

@@ -210,6 +210,10 @@ impl<'a> Blocks<'a> {
                 ensure(block != Function::ENTRY, "the entry block has a phi")?;
                 Ok(Some(b.function.add_param(block, cx.ty(ty)?)))
             }
+            (Kind::Call { result, .. }, [callee, ..]) if !matches!(callee, Operand::Constant(_)) => {
+                let operands = self.values(cx, b, block, operands)?;
+                super::linkable::call_pointer(b, &operands, cx.result_type(result)?)
+            }
             (Kind::Call { result, align }, [callee, args @ ..]) => {
                 let index = cx.called(*callee)?;
                 let source = &cx.unit.functions[index];

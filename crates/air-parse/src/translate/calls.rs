@@ -20,6 +20,8 @@ pub(super) enum Target {
     Function(FunctionId),
     Intrinsic(Intrinsic),
     Graphics(graphics::Intrinsic),
+    Ray(crate::rays::Intrinsic),
+    Reference(u32),
 }
 
 impl Translator<'_> {
@@ -58,6 +60,10 @@ impl Translator<'_> {
             Target::Function(id)
         } else if let Some(intrinsic) = Intrinsic::decode(&source.name, &params, result, types) {
             Target::Intrinsic(intrinsic)
+        } else if let Some(intrinsic) = crate::rays::Intrinsic::decode(&source.name) {
+            Target::Ray(intrinsic)
+        } else if let Some(reference) = super::linkable::reference(&mut self.module.interface, &source.name) {
+            Target::Reference(reference)
         } else {
             Target::Graphics(graphics::Intrinsic::decode(&source.name, &params, result, types).ok_or_else(refusal)?)
         };
@@ -79,6 +85,8 @@ impl Translator<'_> {
                 Some(b.verbatim(Op::Call(*id), callee.result, args))
             }
             Target::Intrinsic(intrinsic) => intrinsic.expand(b, args, callee.result, align)?,
+            Target::Ray(intrinsic) => intrinsic.expand(b, &self.module.types, args, callee.result)?,
+            Target::Reference(index) => Some(super::linkable::call_reference(b, *index, args, callee.result)),
             Target::Graphics(intrinsic) => intrinsic.expand(self, b, args, callee.result)?,
         };
         let result = result.filter(|_| callee.result != Type::Void);

@@ -56,7 +56,7 @@ pub(crate) struct EntryPoint<'a> {
     pub(crate) stage: Stage,
     /// `(function, outputs, inputs, extras...)`. A function that a dynamic library exports has null.
     pub(crate) node: Node<'a>,
-    function: usize,
+    pub(super) function: usize,
 }
 
 pub(crate) fn entry_points<'a>(unit: &'a Unit<'a>) -> impl Iterator<Item = Result<EntryPoint<'a>>> {
@@ -85,13 +85,16 @@ fn find<'a>(unit: &'a Unit<'a>, name: &str) -> Result<EntryPoint<'a>> {
 }
 
 impl<'a> Translator<'a> {
-    pub(super) fn entry(&mut self, name: &str) -> Result<()> {
+    pub(super) fn entry(&mut self, name: &str, linkable: bool) -> Result<()> {
         let entry = find(self.unit, name)?;
         self.declare_globals()?;
         self.declare_initializers()?;
         self.describe(&entry)?;
         let callee = self.callee(entry.function)?;
         let Target::Function(id) = callee.target else { return Err(invalid("an entry point has no body")) };
+        if matches!(entry.stage, Stage::Visible | Stage::Intersection) {
+            return self.linkable_entry(&entry, &callee, id, linkable);
+        }
         let mut function = Function::new("entry", &[], Type::Void);
         let mut b = Builder::new(&mut function, Function::ENTRY);
         b.origin = self.origin(entry.name)?;
@@ -128,7 +131,7 @@ impl<'a> Translator<'a> {
     }
 
     /// The description of each parameter, which starts with its index. One without any has null.
-    fn descriptions(&mut self, entry: &EntryPoint<'a>, count: usize) -> Result<Vec<Node<'a>>> {
+    pub(super) fn descriptions(&mut self, entry: &EntryPoint<'a>, count: usize) -> Result<Vec<Node<'a>>> {
         let mut nodes = vec![self.unit.node(MetadataTable::NULL); count];
         for node in entry.node.get(2).into_iter().flat_map(Node::iter) {
             self.spend(node.len())?;

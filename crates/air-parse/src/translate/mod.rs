@@ -11,6 +11,7 @@ mod constants;
 mod data;
 mod entry;
 mod globals;
+mod linkable;
 mod memory;
 mod operations;
 mod origins;
@@ -68,7 +69,7 @@ pub(crate) fn translate<'a>(
         callees: vec![None; unit.functions.len()],
         ..Done::default()
     };
-    Translator::new(&unit, &mut module, &mut done).entry(name)?;
+    Translator::new(&unit, &mut module, &mut done).entry(name, options.linkable)?;
     let mut body = Body::default();
     while let Some((index, id)) = done.pending_functions.pop() {
         body.clear();

@@ -39,7 +39,8 @@ impl Device {
             shaders.iter().map(|it| it.reflection().graphics.patch.as_ref().map(|patch| patch.control)).collect();
         if !matches!(
             (stages.strip_suffix(&[Fragment]).unwrap_or(&stages), &controls[..]),
-            ([Vertex] | [Mesh] | [Object, Mesh], [None, ..]) | ([Vertex, Vertex, Vertex], [None, Some(true), Some(false), ..])
+            ([Vertex] | [Mesh] | [Object, Mesh], [None, ..])
+                | ([Vertex, Vertex, Vertex], [None, Some(true), Some(false), ..])
         ) {
             return Err(Error::bad_request(format_args!("the stages {stages:?} do not make a pipeline")));
         }

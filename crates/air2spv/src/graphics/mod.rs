@@ -9,10 +9,10 @@ mod stage;
 mod tessellation;
 
 pub use link::{compile_pair, passthrough};
+pub use patch_attribute::{Encoding, PatchAttribute};
 pub(crate) use reflect::reflect;
 pub use resources::*;
 pub use stage::*;
-pub use patch_attribute::{Encoding, PatchAttribute};
 pub use tessellation::{PatchDraw, Tessellation};
 
 use crate::Options;

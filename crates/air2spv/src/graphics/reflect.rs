@@ -21,8 +21,12 @@ pub(crate) fn reflect(module: &Module, output: &Output, _: &air_lower_passes::Op
         samples: interface.samples,
         amplification: interface.amplification,
         mesh: interface.mesh.map(|ir::Mesh { vertices, primitives, corners }| Mesh { vertices, primitives, corners }),
-        patch: interface.patch.map(|ir::Patch { quad, control_points, control, origin }| {
-            Patch { control: control.is_some(), quad, control_points, attributes: Vec::new(), origin }
+        patch: interface.patch.map(|ir::Patch { quad, control_points, control, origin }| Patch {
+            control: control.is_some(),
+            quad,
+            control_points,
+            attributes: Vec::new(),
+            origin,
         }),
         ..GraphicsReflection::default()
     };

@@ -105,10 +105,11 @@ impl Tessellation {
         carried.iter_mut().for_each(|port| port.rate = Rate::Vertex);
         let mut stage = Generated::new(name);
         let control = Some(self.tessellator);
-        stage.module.interface.graphics.patch = Some(ir::Patch { quad: patch.quad, control_points, control, origin: None });
+        stage.module.interface.graphics.patch =
+            Some(ir::Patch { quad: patch.quad, control_points, control, origin: None });
         stage.build(|stage, b| {
-            let [point, primitive] =
-                [Builtin::ControlPointId, Builtin::PrimitiveId].map(|it| stage.read(b, builtin(it, Type::I32), None)[0]);
+            let [point, primitive] = [Builtin::ControlPointId, Builtin::PrimitiveId]
+                .map(|it| stage.read(b, builtin(it, Type::I32), None)[0]);
             let Some((instance, attributes)) = carried.split_last() else { return };
             for port in attributes {
                 let value = stage.read(b, port.clone(), Some(point));
@@ -139,7 +140,9 @@ impl Tessellation {
 
     fn write_factors(&self, stage: &mut Generated, b: &mut Builder, quad: bool, factors: Value, scale: Value) {
         let (edges, inside) = if quad { (4, 2) } else { (3, 1) };
-        for (which, first, count, room) in [(Builtin::EdgeFactors, 0, edges, 4), (Builtin::InsideFactors, edges, inside, 2)] {
+        for (which, first, count, room) in
+            [(Builtin::EdgeFactors, 0, edges, 4), (Builtin::InsideFactors, edges, inside, 2)]
+        {
             let mut levels = vec![b.float(Type::F32, 1.0); room];
             for (level, index) in levels.iter_mut().zip(first..first + count) {
                 let place = b.ptr_offset(factors, 2 * index);
@@ -203,7 +206,8 @@ fn vertex_stage(name: String, carried: &mut Vec<Port>) -> Module {
         let mut roles = (0..).map(|location| Role::Attribute(Setting::Fixed(location)));
         let Some(free) = roles.find(|role| carried.iter().all(|port| port.role != *role)) else { return };
         let instance = Port::new("instance", free, Scalar::Int(32), 2);
-        let value = [Builtin::InstanceId, Builtin::BaseInstance].map(|it| stage.read(b, builtin(it, Type::I32), None)[0]);
+        let value =
+            [Builtin::InstanceId, Builtin::BaseInstance].map(|it| stage.read(b, builtin(it, Type::I32), None)[0]);
         stage.write(b, instance.clone(), None, &value);
         carried.push(instance);
     })

@@ -174,6 +174,7 @@ impl Graph<'_> {
             Op::Group(GroupOp::Simd(Width::Simd, Shuffle)) => (Uniform::Simdgroup, &args[1..]),
             Op::Load(access) if self.is_steady(access, args[0]) => (Uniform::Threadgroup, args),
             Op::Load(_) | Op::Atomic(..) | Op::Store(_) | Op::Group(_) | Op::Graphics(_) => (Uniform::Varying, &[]),
+            Op::Query(_) => (Uniform::Varying, &[]),
             _ => (Uniform::Threadgroup, args),
         }
     }

@@ -14,14 +14,18 @@ macro_rules! mnemonics {
 mod arithmetic;
 mod group;
 mod host;
+mod link;
 mod memory;
 mod native;
+mod ray;
 
 pub use arithmetic::*;
 pub use group::*;
 pub use host::*;
+pub use link::*;
 pub use memory::*;
 pub use native::*;
+pub use ray::*;
 
 use crate::graphics::GraphicsOp;
 use crate::{FunctionId, GlobalId, Symbol};
@@ -105,6 +109,12 @@ pub enum Op {
     Host(HostValue),
     /// An operation on a texture, or of a stage that draws.
     Graphics(GraphicsOp),
+    /// One of Metal's operations on rays and function tables.
+    Ray(RayOp),
+    /// One of Vulkan's operations on a ray query.
+    Query(QueryOp),
+    /// A use of a function of another module.
+    Link(LinkOp),
 
     /// `(arguments...) -> result`.
     Call(FunctionId),
@@ -157,6 +167,8 @@ impl Op {
             Self::Call(_) | Self::Set(_) | Self::Unsupported(_) => Effect::Write,
             Self::Group(op) => op.effect(),
             Self::Graphics(op) => op.effect(),
+            Self::Query(op) => op.effect(),
+            Self::Ray(_) | Self::Link(_) => Effect::Write,
             _ => Effect::Pure,
         }
     }

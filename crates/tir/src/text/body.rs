@@ -320,7 +320,9 @@ impl<'t> Body<'t, '_> {
                 Type::BOOL
             }
             Op::Load(_) | Op::Atomic(Atomic::Load, _) | Op::Cast(_) | Op::Pack(_) | Op::Unpack(_) => Type::Void,
-            Op::Graphics(_) | Op::Unsupported(_) => Type::Void,
+            Op::Ray(op) => op.signature().1,
+            Op::Query(op) => op.signature().1,
+            Op::Graphics(_) | Op::Link(_) | Op::Unsupported(_) => Type::Void,
             Op::Select | Op::Atomic(..) | Op::Group(GroupOp::MatrixMultiply) => ty(args.last()),
             _ => first,
         }

@@ -3,8 +3,9 @@
 use std::fmt;
 
 use crate::{
-    Access, Atomic, Axis, Binary, Cast, Compare, GroupOp, HostValue, IntFn, Invocation, MathFn, Memory, NativeFn, Op,
-    Packing, Place, Position, Reduction, Scalar, Scope, Simd, Space, Span, Subgroup, Width,
+    Access, Atomic, Axis, Binary, Cast, Compare, Fact, GroupOp, Hit, HostValue, IntFn, Invocation, LinkOp, MathFn,
+    Memory, NativeFn, Op, Packing, Place, Position, QueryOp, RayOp, Reduction, Scalar, Scope, Simd, Space, Span,
+    Subgroup, Width,
 };
 
 /// The words of a mnemonic that are still to be read.
@@ -42,7 +43,7 @@ macro_rules! single_words {
     )*};
 }
 single_words!(u8, u32, Atomic, Axis, Binary, Cast, Compare, IntFn, MathFn, NativeFn, Packing, Place);
-single_words!(Reduction, Scope, Span, Width);
+single_words!(Hit, Reduction, Scope, Span, Width);
 
 /// Spells each variant as a word followed by its fields. `_` gives the rest of an enum that has irregular variants.
 macro_rules! spellings {
@@ -97,6 +98,9 @@ spellings! {
         "fill" => Fill { align },
         "fence" => Fence(memory, scope),
         "host" => Host(value),
+        "ray" => Ray(op),
+        "query" => Query(op),
+        "link" => Link(op),
         "is_defined" => IsDefined,
         "get" => Get(variable),
         "set" => Set(variable),
@@ -161,6 +165,54 @@ spellings! {
         "reduce" => Reduce(reduction, span),
         "clustered" => Clustered(reduction, size),
         "matrix_multiply" => MatrixMultiply,
+    }
+    RayOp {
+        "allocate" => Allocate,
+        "reset" => Reset,
+        "next" => Next,
+        "commit_triangle" => CommitTriangle,
+        "commit_box" => CommitBox,
+        "abort" => Abort,
+        "finish" => Finish,
+        "get" => Get(hit, fact),
+        "count" => Count,
+        "instance" => Instance,
+        "function" => Function,
+        "buffer" => Buffer,
+    }
+    QueryOp {
+        "open" => Open,
+        "initialize" => Initialize,
+        "proceed" => Proceed,
+        "confirm" => Confirm,
+        "generate" => Generate,
+        "terminate" => Terminate,
+        "get" => Get(hit, fact),
+    }
+    Fact {
+        "kind" => Kind,
+        "distance" => Distance,
+        "primitive_id" => PrimitiveId,
+        "geometry_id" => GeometryId,
+        "instance_id" => InstanceId,
+        "user_instance_id" => UserInstanceId,
+        "primitive_data" => PrimitiveData,
+        "instance_table_offset" => InstanceTableOffset,
+        "geometry_table_offset" => GeometryTableOffset,
+        "barycentrics" => Barycentrics,
+        "front_facing" => FrontFacing,
+        "opaque" => Opaque,
+        "origin" => Origin,
+        "direction" => Direction,
+        "world_origin" => WorldOrigin,
+        "world_direction" => WorldDirection,
+        "min_distance" => MinDistance,
+        "object_to_world" => ObjectToWorld(column),
+        "world_to_object" => WorldToObject(column),
+    }
+    LinkOp {
+        "reference" => Reference(index),
+        "call" => Call,
     }
     HostValue {
         "threadgroup_size" => ThreadgroupSize(axis),

@@ -128,6 +128,7 @@ fn forbidden_op(op: Op, takes_boolean: bool, gives_boolean: bool) -> Option<&'st
             Some("accesses through pointers")
         }
         Op::Alloca { .. } | Op::Copy { .. } | Op::Fill { .. } => Some("allocas, copies or fills"),
+        Op::Ray(_) | Op::Query(crate::QueryOp::Open) | Op::Link(_) => Some("Metal's rays or calls to other modules"),
         Op::IsDefined => Some("function constants"),
         Op::Unsupported(_) => Some("unsupported operations"),
         _ => None,
@@ -141,6 +142,7 @@ fn handles_pointers(op: Op) -> bool {
 fn handles_vectors(op: Op) -> bool {
     match op {
         Op::Group(op) => matches!(op, GroupOp::MatrixMultiply | GroupOp::Subgroup(_)),
+        Op::Query(_) => true,
         _ => matches!(op, Op::Compose | Op::Extract(_) | Op::Load(_) | Op::Store(_) | Op::Call(_) | Op::Graphics(_)),
     }
 }

@@ -55,6 +55,9 @@ pub(super) fn fits(module: &Module, function: &Function, value: Value) -> bool {
         (Op::Group(op), args) => group(op, args, ty),
         (Op::Host(value), args) => host(value, global.is_some(), args, ty),
         (Op::Graphics(op), args) => op.accepts(ty, args, &module.interface.graphics),
+        (Op::Ray(op), args) => op.accepts(ty, args),
+        (Op::Query(op), args) => op.accepts(ty, args),
+        (Op::Link(op), args) => op.accepts(ty, args),
         (Op::Call(callee), args) if is_in(&module.functions, callee) => {
             let callee = &module.functions[callee];
             ty == callee.result && callee.params().iter().map(|&param| callee[param].ty).eq(args.iter().copied())

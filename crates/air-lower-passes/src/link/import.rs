@@ -1,0 +1,132 @@
+//! Copies one module into another, giving everything in it new ids.
+
+use tir::{
+    Aggregate, Field, Function, FunctionId, Global, GlobalId, GlobalKind, LinkOp, Module, Op, Origin, OriginId, Symbol,
+    Table, Type, Value, ValueData,
+};
+
+use super::Linked;
+
+/// The ids in the receiving module of what the other one holds.
+struct Ids {
+    types: rustc_hash::FxHashMap<tir::AggregateId, Type>,
+    globals: Vec<GlobalId>,
+    first_function: u32,
+    first_origin: u32,
+    first_symbol: u32,
+    first_reference: u32,
+}
+
+/// Adds all of `other` to `module`, and describes its entry.
+pub(super) fn import(module: &mut Module, other: &Module, number: u32) -> Linked {
+    let mut ids = Ids {
+        types: Default::default(),
+        globals: Vec::new(),
+        first_function: module.functions.len() as u32,
+        first_origin: module.origins.len() as u32,
+        first_symbol: module.symbols.len() as u32,
+        first_reference: module.interface.references.len() as u32,
+    };
+    for (id, aggregate) in other.types.iter() {
+        let ty = module.types.intern(ids.aggregate(aggregate));
+        ids.types.insert(id, ty);
+    }
+    import_globals(module, other, &mut ids);
+    module.symbols.extend_from_slice(&other.symbols);
+    module.interface.references.extend_from_slice(&other.interface.references);
+    module.origins.extend(other.origins.iter().map(|origin| ids.place(origin)));
+    module.initializers.extend(other.initializers.iter().map(|&id| ids.function(id)));
+    for function in other.functions.values() {
+        module.functions.alloc(ids.copy(function));
+    }
+    let id = ids.function(other.entry);
+    let entry = &module.functions[id];
+    let params = entry.params().iter().map(|&param| entry[param].ty).collect();
+    Linked {
+        number,
+        id,
+        name: other.interface.name.clone(),
+        stage: other.interface.stage,
+        params,
+        result: entry.result,
+    }
+}
+
+/// A function constant that both modules declare alike stays one.
+fn import_globals(module: &mut Module, other: &Module, ids: &mut Ids) {
+    let own = module.globals.len();
+    let index =
+        |global: &Global| if let GlobalKind::FunctionConstant(it) = &global.kind { Some(it.index) } else { None };
+    let constants: rustc_hash::FxHashMap<_, _> =
+        module.globals.iter().filter_map(|(id, global)| Some((index(global)?, id))).collect();
+    for global in other.globals.values() {
+        let shared = index(global).and_then(|index| constants.get(&index)).filter(|&&id| module.globals[id] == *global);
+        ids.globals.push(shared.copied().unwrap_or_else(|| module.globals.alloc(global.clone())));
+    }
+    for global in module.globals.values_mut().skip(own) {
+        if let GlobalKind::Variable(tir::Variable { init: Some(data), .. }) = &mut global.kind {
+            data.pointers.iter_mut().for_each(|pointer| pointer.target = ids.global(pointer.target));
+        }
+    }
+}
+
+impl Ids {
+    fn ty(&self, ty: Type) -> Type {
+        if let Type::Aggregate(id) = ty { self.types[&id] } else { ty }
+    }
+
+    fn aggregate(&self, aggregate: &Aggregate) -> Aggregate {
+        match *aggregate {
+            Aggregate::Array { element, len, stride } => Aggregate::Array { element: self.ty(element), len, stride },
+            Aggregate::Struct(ref fields) => {
+                Aggregate::Struct(fields.iter().map(|&field| Field { ty: self.ty(field.ty), ..field }).collect())
+            }
+        }
+    }
+
+    fn global(&self, id: GlobalId) -> GlobalId {
+        self.globals[id.into_raw().into_u32() as usize]
+    }
+
+    fn function(&self, id: FunctionId) -> FunctionId {
+        FunctionId::from_raw((self.first_function + id.into_raw().into_u32()).into())
+    }
+
+    fn symbol(&self, symbol: Symbol) -> Symbol {
+        Symbol(self.first_symbol + symbol.0)
+    }
+
+    fn place(&self, origin: &Origin) -> Origin {
+        let location = origin.location.map(|(file, line, column)| (self.symbol(file), line, column));
+        Origin { function: self.symbol(origin.function), location }
+    }
+
+    fn op(&self, op: Op) -> Op {
+        match op {
+            Op::Global(id) => Op::Global(self.global(id)),
+            Op::Call(id) => Op::Call(self.function(id)),
+            Op::Unsupported(name) => Op::Unsupported(self.symbol(name)),
+            Op::Link(LinkOp::Reference(index)) => Op::Link(LinkOp::Reference(self.first_reference + index)),
+            other => other,
+        }
+    }
+
+    /// Values are made anew, because a function interns its constants by operation and type.
+    fn copy(&self, source: &Function) -> Function {
+        let mut copy = Function::new(source.name.as_str(), &[], self.ty(source.result));
+        let mut values = Table::new(&source.values, Value::from_raw(0.into()));
+        for (value, data) in source.values.iter() {
+            let (op, ty) = (self.op(data.op), self.ty(data.ty));
+            let origin = OriginId(data.origin.0.saturating_add(self.first_origin));
+            let moved = || ValueData { op, ty, origin, ..data.clone() };
+            values[value] = if op.is_constant() { copy.intern(op, ty) } else { copy.values.alloc(moved()) };
+        }
+        copy.values.values_mut().flat_map(|data| &mut data.args).for_each(|arg| *arg = values[*arg]);
+        copy.blocks = source.blocks.clone();
+        for block in copy.blocks.values_mut() {
+            block.params.iter_mut().chain(&mut block.body).for_each(|value| *value = values[*value]);
+            block.exit.map_uses(|value| values[value]);
+        }
+        copy
+    }
+}

@@ -1,0 +1,232 @@
+//! Acceleration structures and function tables. A shader sees each as a buffer that holds a record.
+
+mod build;
+
+use std::sync::Arc;
+
+use air2spv::Feature;
+
+use self::build::Built;
+use crate::{Buffer, Device, Error};
+
+/// The buffers that an intersection function table holds.
+const TABLE_BUFFERS: usize = 31;
+/// The two highest bits of an instance's options.
+const OPAQUE_AND_NOT: u8 = 0b1100;
+
+/// Triangles or boxes that share their settings.
+#[derive(Clone, Debug)]
+pub struct Geometry {
+    /// Three corners for each triangle, or the least and greatest corner of each box.
+    corners: Vec<[f32; 3]>,
+    is_boxes: bool,
+    opaque: bool,
+    table_offset: u32,
+    data: Option<(Buffer, u32)>,
+}
+
+impl Geometry {
+    /// Triangles, each by its corners.
+    pub fn triangles(triangles: &[[[f32; 3]; 3]]) -> Self {
+        Self { corners: triangles.concat(), is_boxes: false, opaque: false, table_offset: 0, data: None }
+    }
+
+    /// Boxes, each by its least and greatest corner.
+    pub fn boxes(boxes: &[[[f32; 3]; 2]]) -> Self {
+        Self { corners: boxes.concat(), is_boxes: true, ..Self::triangles(&[]) }
+    }
+
+    /// Lets triangles be hit without asking an intersection function or a query.
+    pub fn opaque(mut self, opaque: bool) -> Self {
+        self.opaque = opaque;
+        self
+    }
+
+    /// Sets its offset into the intersection function table.
+    pub fn table_offset(mut self, offset: u32) -> Self {
+        self.table_offset = offset;
+        self
+    }
+
+    /// Gives each primitive `stride` bytes of `data`.
+    pub fn primitive_data(mut self, data: &Buffer, stride: u32) -> Self {
+        self.data = Some((data.clone(), stride));
+        self
+    }
+
+    fn primitives(&self) -> usize {
+        self.corners.len() / if self.is_boxes { 2 } else { 3 }
+    }
+}
+
+/// A primitive structure, placed in a scene.
+#[derive(Clone, Debug)]
+pub struct Instance {
+    structure: AccelerationStructure,
+    placement: Placement,
+    user_id: u32,
+}
+
+/// What Vulkan keeps of an instance.
+#[derive(Clone, Copy, Debug)]
+struct Placement {
+    columns: [[f32; 3]; 4],
+    options: u8,
+    mask: u8,
+    table_offset: u32,
+}
+
+impl Placement {
+    const PLAIN: Self = Self {
+        columns: [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0], [0.0; 3]],
+        options: 0,
+        mask: u8::MAX,
+        table_offset: 0,
+    };
+}
+
+impl Instance {
+    /// Shows a primitive structure as it is, to every ray.
+    pub fn new(structure: &AccelerationStructure) -> Self {
+        Self { structure: structure.clone(), placement: Placement::PLAIN, user_id: 0 }
+    }
+
+    /// Sets the transform from the structure's space to the world, by its columns.
+    pub fn transform(mut self, columns: [[f32; 3]; 4]) -> Self {
+        self.placement.columns = columns;
+        self
+    }
+
+    /// Sets the bits of `MTLAccelerationStructureInstanceOptions`, which are Vulkan's too.
+    pub fn options(mut self, options: u8) -> Self {
+        self.placement.options = options;
+        self
+    }
+
+    /// Shows it only to rays whose mask shares a bit with this one.
+    pub fn mask(mut self, mask: u8) -> Self {
+        self.placement.mask = mask;
+        self
+    }
+
+    /// Sets its offset into the intersection function table, to which each geometry's is added.
+    pub fn table_offset(mut self, offset: u32) -> Self {
+        self.placement.table_offset = offset;
+        self
+    }
+
+    /// Sets its `user_instance_id`.
+    pub fn user_id(mut self, id: u32) -> Self {
+        self.user_id = id;
+        self
+    }
+}
+
+/// A primitive or instance acceleration structure. Clones share it.
+#[derive(Clone, Debug)]
+pub struct AccelerationStructure(Arc<Structure>);
+
+#[derive(Debug)]
+struct Structure {
+    record: Buffer,
+    /// Only a primitive structure has a bottom level.
+    bottom: Option<Built>,
+    _top: Built,
+    _data: Vec<Buffer>,
+    _shown: Vec<AccelerationStructure>,
+}
+
+impl AccelerationStructure {
+    /// What to bind at its index, or to point to from an argument buffer. It is valid while the structure lives.
+    pub fn buffer(&self) -> &Buffer {
+        &self.0.record
+    }
+}
+
+/// A table of visible or intersection functions.
+#[derive(Clone, Debug)]
+pub struct FunctionTable {
+    record: Buffer,
+    _buffers: Vec<Buffer>,
+}
+
+impl FunctionTable {
+    /// What to bind at its index, or to point to from an argument buffer. It is valid while the table lives.
+    pub fn buffer(&self) -> &Buffer {
+        &self.record
+    }
+}
+
+impl Device {
+    /// Builds a primitive acceleration structure, whose geometries are all triangles or all boxes.
+    pub fn primitive_structure(&self, geometries: &[Geometry]) -> Result<AccelerationStructure, Error> {
+        self.require(Feature::RayQuery)?;
+        if geometries.iter().any(|geometry| geometry.is_boxes != geometries[0].is_boxes) {
+            return Err(bad_request("a primitive acceleration structure cannot mix triangles and boxes"));
+        }
+        let bottom = Built::bottom(self, geometries)?;
+        let top = Built::top(self, &[(&bottom, Placement::PLAIN)])?;
+        let record = self.zeroed_buffer(32 + 16 * geometries.len() as u64)?;
+        let mut words = vec![1, record.address()?, top.address(), 0];
+        for Geometry { data, table_offset, .. } in geometries {
+            let (address, stride) =
+                data.as_ref().map_or(Ok((0, 0)), |(data, stride)| data.address().map(|at| (at, *stride)))?;
+            words.extend([address, u64::from(stride) | u64::from(*table_offset) << 32]);
+        }
+        record.write(0, &record_bytes(&words, []))?;
+        let data = geometries.iter().filter_map(|geometry| Some(geometry.data.clone()?.0)).collect();
+        let structure = Structure { record, bottom: Some(bottom), _top: top, _data: data, _shown: Vec::new() };
+        Ok(AccelerationStructure(structure.into()))
+    }
+
+    /// Builds an instance acceleration structure.
+    pub fn instance_structure(&self, instances: &[Instance]) -> Result<AccelerationStructure, Error> {
+        self.require(Feature::RayQuery)?;
+        let (mut placed, mut words) = (Vec::new(), vec![instances.len() as u64]);
+        for Instance { structure, placement, .. } in instances {
+            let bottom = structure
+                .0
+                .bottom
+                .as_ref()
+                .ok_or_else(|| bad_request("an instance must show a primitive structure"))?;
+            Error::check_limit(
+                "an instance's offset into the function table",
+                placement.table_offset.into(),
+                0xff_ffff,
+            )?;
+            if placement.options >= OPAQUE_AND_NOT {
+                return Err(bad_request("an instance's options are unknown, or make it both opaque and not"));
+            }
+            placed.push((bottom, *placement));
+            words.push(structure.buffer().address()?);
+        }
+        let top = Built::top(self, &placed)?;
+        words.push(top.address());
+        let record = self.buffer(&record_bytes(&words, instances.iter().map(|instance| instance.user_id)))?;
+        let shown = instances.iter().map(|instance| instance.structure.clone()).collect();
+        Ok(AccelerationStructure(
+            Structure { record, bottom: None, _top: top, _data: Vec::new(), _shown: shown }.into(),
+        ))
+    }
+
+    /// Makes a function table. Each entry is the number of a [linked](air2spv::Options::linked_function) function, or 0 for none.
+    /// `buffers` are those of the intersection functions, each with its index.
+    pub fn function_table(&self, entries: &[u32], buffers: &[(u32, &Buffer)]) -> Result<FunctionTable, Error> {
+        let mut words = [0; 1 + TABLE_BUFFERS];
+        words[0] = entries.len() as u64;
+        for &(index, buffer) in buffers {
+            Error::check_limit("the index of a function table's buffer", index.into(), TABLE_BUFFERS as u64 - 1)?;
+            words[1 + index as usize] = buffer.address()?;
+        }
+        let record = self.buffer(&record_bytes(&words, entries.iter().copied()))?;
+        Ok(FunctionTable { record, _buffers: buffers.iter().map(|&(_, buffer)| buffer.clone()).collect() })
+    }
+}
+
+fn record_bytes(longs: &[u64], words: impl IntoIterator<Item = u32>) -> Vec<u8> {
+    longs.iter().flat_map(|long| long.to_le_bytes()).chain(words.into_iter().flat_map(u32::to_le_bytes)).collect()
+}
+
+fn bad_request(reason: &str) -> Error {
+    Error::BadRequest { reason: reason.into() }
+}
