@@ -3,6 +3,7 @@
 mod bench;
 mod corpus;
 mod differential;
+mod fuzz;
 mod generate;
 mod kernels;
 mod package;
@@ -21,6 +22,8 @@ enum Task {
     Test(test::Args),
     /// Compiles real libraries, and checks the results.
     Corpus(corpus::Args),
+    /// Feeds damaged containers, bitcode and text to the compiler.
+    Fuzz(fuzz::Args),
     /// Checks that random programs give the same results after every pass and on the Vulkan device.
     Generate(generate::Args),
     /// Measures how time and memory grow with the size of a function.
@@ -50,6 +53,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => bench::run(&args),
         Task::Package(args) => package::run(&args),
         Task::Corpus(args) => corpus::run(&args),
+        Task::Fuzz(args) => fuzz::run(&args),
         Task::Generate(args) => generate::run(&args),
         Task::Scaling(args) => scaling::run(&args),
         Task::BenchKernels(args) => kernels::run(&args),

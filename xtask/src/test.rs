@@ -34,6 +34,7 @@ fn steps() -> Vec<(&'static str, Runner, String)> {
         ("corpus", Xtask, "corpus dispatches"),
         ("corpus", WideXtask, "corpus dispatches"),
         ("corpus", Xtask, "corpus rays"),
+        ("fuzz", Xtask, "fuzz --count 20000"),
         ("fuzz", Xtask, "generate --count 100 --validate"),
     ];
     steps.iter().map(|&(group, runner, arguments)| (group, runner, arguments.into())).collect()

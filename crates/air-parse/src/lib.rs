@@ -16,6 +16,8 @@ mod source;
 mod text;
 mod translate;
 
+#[doc(hidden)]
+pub use bitcode::forge;
 pub use container::{Contents, Entry, Format, Library};
 pub use error::{Error, NearMiss};
 pub use intrinsics::{Support, intrinsics};

@@ -103,7 +103,10 @@ impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Self { threads, threadgroup, mode, offset, promised, .. } = self;
         let constants: Vec<_> = self.constants.iter().map(|(index, (value, ..))| format!("{index}={value}")).collect();
-        writeln!(f, "  threads {threads:?} in groups of {threadgroup:?}, promised: {promised}, {mode} at offset {offset}")?;
+        writeln!(
+            f,
+            "  threads {threads:?} in groups of {threadgroup:?}, promised: {promised}, {mode} at offset {offset}"
+        )?;
         write!(f, "  constants: {}\n  parameters: {}", constants.join(" "), self.notes.join(" "))
     }
 }

@@ -35,7 +35,10 @@ struct Cell {
 
 impl Cell {
     fn bits(self, buffers: &Buffers) -> u64 {
-        buffers[&self.slot][self.at..].iter().take(self.ty.size() as usize).rfold(0, |bits, &b| bits << 8 | u64::from(b))
+        buffers[&self.slot][self.at..]
+            .iter()
+            .take(self.ty.size() as usize)
+            .rfold(0, |bits, &b| bits << 8 | u64::from(b))
     }
 
     fn number(self, buffers: &Buffers) -> f64 {
@@ -45,7 +48,13 @@ impl Cell {
 
     fn distance(self, a: &Buffers, b: &Buffers) -> f64 {
         match (self.number(a), self.number(b)) {
-            _ if !self.ty.is_float() => if self.bits(a) == self.bits(b) { 0.0 } else { f64::INFINITY },
+            _ if !self.ty.is_float() => {
+                if self.bits(a) == self.bits(b) {
+                    0.0
+                } else {
+                    f64::INFINITY
+                }
+            }
             (a, b) if a == b || a.is_nan() && b.is_nan() => 0.0,
             (a, b) => (a - b).abs().min(f64::INFINITY),
         }
@@ -78,7 +87,9 @@ impl<'c> Expected<'c> {
         let is_written = || self.outcome.buffers[&slot][at] != self.case.buffers[&slot][at];
         match (store.filter(|(start, ty)| at < start + ty.size() as usize), self.declared.get(&slot)) {
             (Some((at, ty)), _) if ty.is_float() => Cell { slot, at, ty },
-            (store, Some(&ty)) if store.is_some() || is_written() => Cell { slot, at: at - at % ty.size() as usize, ty },
+            (store, Some(&ty)) if store.is_some() || is_written() => {
+                Cell { slot, at: at - at % ty.size() as usize, ty }
+            }
             (Some((at, ty)), _) => Cell { slot, at, ty: Scalar::int(8 * ty.size()) },
             (None, _) => Cell { slot, at, ty: Scalar::Int(8) },
         }
@@ -88,7 +99,12 @@ impl<'c> Expected<'c> {
         let expected = &self.outcome.buffers;
         let changed = expected.iter().filter(|(slot, bytes)| found[slot] != **bytes);
         let places = changed.flat_map(move |(&slot, bytes)| {
-            bytes.iter().zip(&found[&slot]).enumerate().filter(|(_, (a, b))| a != b).map(move |(at, _)| self.cell(slot, at))
+            bytes
+                .iter()
+                .zip(&found[&slot])
+                .enumerate()
+                .filter(|(_, (a, b))| a != b)
+                .map(move |(at, _)| self.cell(slot, at))
         });
         places.filter(move |cell| {
             let spread = self.jittered.iter().flatten().map(|other| cell.distance(expected, other)).fold(0.0, f64::max);
@@ -112,7 +128,8 @@ impl<'c> Expected<'c> {
         }
         let mut disagreements = self.disagreements(found);
         let cell @ Cell { slot, at, ty } = disagreements.next()?;
-        let (found, expected, bytes) = (cell.number(found), cell.number(&self.outcome.buffers), 1 + disagreements.count());
+        let (found, expected, bytes) =
+            (cell.number(found), cell.number(&self.outcome.buffers), 1 + disagreements.count());
         Some(format!("the {ty} at byte {at} of buffer {slot} is {found:e}, not {expected:e}; {bytes} bytes differ"))
     }
 }

@@ -58,8 +58,13 @@ pub(super) fn fields<'m>(name: &'m str, type_name: &'m str, layout: &'m Layout) 
 fn add_scalars<'m>(found: &mut Vec<Field<'m>>, name: &'m str, type_name: &str, start: usize, bytes: usize) {
     if let Some((scalar, signed)) = component(type_name) {
         let size = scalar.size() as usize;
-        let field = |index| {
-            Field { name, offset: start + index * size, scalar, signed, position: (index, bytes / size), pointee: None }
+        let field = |index| Field {
+            name,
+            offset: start + index * size,
+            scalar,
+            signed,
+            position: (index, bytes / size),
+            pointee: None,
         };
         found.extend((0..bytes / size).take(MAX_FIELDS.saturating_sub(found.len())).map(field));
     }

@@ -65,7 +65,8 @@ struct Generator<'r> {
 
 pub(super) fn generate(module: &Module, rng: &mut Rng) -> Case {
     let cooperates = Work::ALL.iter().any(|work| work.is_in(module));
-    let extent = pick(rng, if cooperates { &[4, 8, 16, 32, 32, 40, 64, 64, 128, 256, 512] } else { &[2, 3, 4, 7, 8, 32, 64] });
+    let extent =
+        pick(rng, if cooperates { &[4, 8, 16, 32, 32, 40, 64, 64, 128, 256, 512] } else { &[2, 3, 4, 7, 8, 32, 64] });
     let mut generator = Generator {
         case: Case::default(),
         extent,
@@ -94,7 +95,9 @@ fn asks_along(module: &Module, axis: usize, of_grid: bool) -> bool {
     operations(module).any(|op| match op {
         Op::Group(GroupOp::Position(Position::ThreadPositionInGrid(asked))) => asked as usize == axis,
         Op::Group(GroupOp::Position(Position::ThreadgroupPositionInGrid(asked))) => of_grid && asked as usize == axis,
-        Op::Group(GroupOp::Position(Position::ThreadPositionInThreadgroup(asked))) => !of_grid && asked as usize == axis,
+        Op::Group(GroupOp::Position(Position::ThreadPositionInThreadgroup(asked))) => {
+            !of_grid && asked as usize == axis
+        }
         _ => false,
     })
 }
@@ -159,7 +162,10 @@ impl Generator<'_> {
         for (element, chunk) in bytes.chunks_exact_mut(size).enumerate() {
             for field in fields.iter().filter(|field| field.offset + field.scalar.size() as usize <= size) {
                 let bits = self.value(field, element, is_constant, !layout.members.is_empty()).to_le_bytes();
-                chunk[field.offset..].iter_mut().zip(&bits[..field.scalar.size() as usize]).for_each(|(to, from)| *to = *from);
+                chunk[field.offset..]
+                    .iter_mut()
+                    .zip(&bits[..field.scalar.size() as usize])
+                    .for_each(|(to, from)| *to = *from);
             }
         }
         let offset = self.case.offset as usize;
@@ -178,7 +184,8 @@ impl Generator<'_> {
     fn value(&mut self, field: &Field, element: usize, is_constant: bool, in_struct: bool) -> u64 {
         let (index, len) = if field.position.1 > 1 || in_struct { field.position } else { (element, usize::MAX) };
         let is_first = element == 0 || len == usize::MAX && element < 16;
-        let role = role(field.name).or((is_constant && element == 0 && field.scalar.bits() >= 32).then_some(Role::Extent));
+        let role =
+            role(field.name).or((is_constant && element == 0 && field.scalar.bits() >= 32).then_some(Role::Extent));
         match (field.scalar, role) {
             (Scalar::Bool, _) => self.rng.bool().into(),
             (scalar, _) if scalar.is_float() => bits_of(scalar, self.float(is_constant && element == 0)),

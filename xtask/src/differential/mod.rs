@@ -85,7 +85,11 @@ fn module_after(entry: &Entry, options: &Options, step: &str) -> Result<Module, 
 
 impl From<air2spv::Error> for Verdict {
     fn from(error: air2spv::Error) -> Self {
-        if error.code() == ErrorCode::Internal { Self::Broken(error.to_string()) } else { Self::Refused(error.to_string()) }
+        if error.code() == ErrorCode::Internal {
+            Self::Broken(error.to_string())
+        } else {
+            Self::Refused(error.to_string())
+        }
     }
 }
 

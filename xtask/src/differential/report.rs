@@ -16,7 +16,10 @@ pub(super) enum Verdict {
     Dropped(Reason),
     /// By the compiler or the device.
     Refused(String),
-    Differs { after: String, detail: String },
+    Differs {
+        after: String,
+        detail: String,
+    },
     Broken(String),
 }
 
@@ -30,7 +33,10 @@ impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Agrees(Counts { steps, simd, matrix, barriers, .. }) => {
-                write!(f, "agrees; steps {steps}, SIMD operations {simd}, matrix products {matrix}, barriers {barriers}")
+                write!(
+                    f,
+                    "agrees; steps {steps}, SIMD operations {simd}, matrix products {matrix}, barriers {barriers}"
+                )
             }
             Self::Dropped(reason) => write!(f, "dropped: {reason:?}"),
             Self::Refused(why) => write!(f, "refused: {why}"),
@@ -80,9 +86,15 @@ impl Report {
 
     pub(super) fn conclude(&self, place: &str) -> Result<()> {
         let uncounted: Vec<_> = self.families.iter().filter(|(_, counts)| !**counts).map(|(name, _)| &**name).collect();
-        println!("{} of {} families have no counted run: {}", uncounted.len(), self.families.len(), uncounted.join(" "));
+        println!(
+            "{} of {} families have no counted run: {}",
+            uncounted.len(),
+            self.families.len(),
+            uncounted.join(" ")
+        );
         println!("dropped: {:?}; refused: {}", self.dropped, self.refused);
-        let [simd, matrix, barrier] = Work::ALL.map(|work| self.agreeing.iter().filter(|counts| work.ran(counts)).count());
+        let [simd, matrix, barrier] =
+            Work::ALL.map(|work| self.agreeing.iter().filter(|counts| work.ran(counts)).count());
         println!(
             "{} functions agree {place}; {simd} ran a SIMD operation, {matrix} a matrix product and {barrier} a barrier",
             self.agreeing.len()

@@ -78,20 +78,22 @@ pub(super) fn find(module: &Module, rng: &mut Rng) -> Result<(Case, Outcome), Re
     for _ in 0..ATTEMPTS {
         let case = inputs::generate(module, rng);
         let run = case.run().max_steps(RUN_STEPS);
-        let attempt = run.clone().detect_races().run(module).map_err(|trap| Reason::from(trap.kind)).and_then(|outcome| {
-            steps += outcome.counts.steps;
-            let score = (Work::ALL.iter().filter(|work| work.ran(&outcome.counts)).count(), new_words(&case, &outcome));
-            if score.1 == 0 || score <= best_score {
-                return Err(Reason::ChangesNothing);
-            }
-            let expected = Expected::new(module, &case, outcome.clone());
-            for other in [run.clone().undefined(Undefined::Ones).reversed(), run.undefined(Undefined::Junk(1))] {
-                if !other.run(module).is_ok_and(|other| expected.is_close(&other.buffers)) {
-                    return Err(Reason::DependsOnUndefinedOrOrder);
+        let attempt =
+            run.clone().detect_races().run(module).map_err(|trap| Reason::from(trap.kind)).and_then(|outcome| {
+                steps += outcome.counts.steps;
+                let score =
+                    (Work::ALL.iter().filter(|work| work.ran(&outcome.counts)).count(), new_words(&case, &outcome));
+                if score.1 == 0 || score <= best_score {
+                    return Err(Reason::ChangesNothing);
                 }
-            }
-            Ok((score, outcome))
-        });
+                let expected = Expected::new(module, &case, outcome.clone());
+                for other in [run.clone().undefined(Undefined::Ones).reversed(), run.undefined(Undefined::Junk(1))] {
+                    if !other.run(module).is_ok_and(|other| expected.is_close(&other.buffers)) {
+                        return Err(Reason::DependsOnUndefinedOrOrder);
+                    }
+                }
+                Ok((score, outcome))
+            });
         match attempt {
             Ok((score, outcome)) => (best, best_score) = (Some((case, outcome)), score),
             Err(reason) => {

@@ -4,6 +4,7 @@
 
 mod attributes;
 mod constants;
+pub mod forge;
 mod function;
 mod instruction;
 mod metadata;
@@ -76,6 +77,7 @@ pub(crate) fn read<'a>(bytes: &'a [u8], options: &Options) -> Result<(Unit<'a>, 
     while reader.stream.remaining() >= 64 {
         let id = match reader.stream.next(&mut file, &mut reader.record) {
             Ok(Item::Block(id)) => id,
+            Err(error) if module.is_none() => return Err(error),
             _ => break,
         };
         match id {

@@ -195,16 +195,4 @@ impl Call<'_, '_> {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::{FAMILIES, ROWS_BY_NAME, name};
-
-    #[test]
-    fn every_spelling_finds_its_own_row() {
-        for row in FAMILIES.iter().flat_map(|(_, rows)| *rows) {
-            for spelling in name::spellings(row.pattern) {
-                let (stem, _) = name::Name::split(&spelling).unwrap();
-                assert_eq!(ROWS_BY_NAME[stem].pattern, row.pattern, "{spelling}");
-            }
-        }
-    }
-}
+mod tests;

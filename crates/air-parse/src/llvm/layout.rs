@@ -10,9 +10,9 @@ pub(crate) struct Layout {
     pub(crate) align: u32,
 }
 
-/// The alignments that a module states, as (kind of type, its bits, bytes).
+/// Alignments as (kind of type, its bits, bytes). The first for a type holds.
 ///
-/// Where it states none, a type is aligned to its size rounded up to a power of two, as Apple's modules have it.
+/// A type without one is aligned to its size rounded up to a power of two.
 #[derive(Debug, Default)]
 pub(crate) struct DataLayout(Vec<(u8, u32, u32)>);
 
@@ -20,7 +20,9 @@ impl DataLayout {
     pub(crate) fn parse(text: &str) -> Result<Self> {
         /// Far more than there are kinds of type.
         const MOST: usize = 256;
-        let mut rules = Vec::new();
+        // A module that states a layout starts from LLVM's own, in which an `i64` is aligned to 4 bytes.
+        let mut rules =
+            vec![(b'i', 8, 1), (b'i', 16, 2), (b'i', 32, 4), (b'i', 64, if text.is_empty() { 8 } else { 4 })];
         for item in text.split('-').take(MOST) {
             let Some((kind, rest)) = item.split_at_checked(1) else { continue };
             let mut numbers = rest.split(':').map(|number| number.parse::<u32>().ok());
@@ -28,7 +30,7 @@ impl DataLayout {
                 ("E", ..) => return Err(unsupported("a big-endian module")),
                 ("p", _, Some(bits)) if bits != 64 => return Err(unsupported(format!("a {bits}-bit pointer"))),
                 ("i" | "f" | "v", Some(bits), Some(align @ 8..=65536)) if align.is_power_of_two() => {
-                    rules.push((item.as_bytes()[0], bits, align / 8));
+                    rules.insert(0, (item.as_bytes()[0], bits, align / 8));
                 }
                 ("i" | "f" | "v", ..) => return Err(invalid(format!("`{}` is no data layout", shown(item)))),
                 _ => {}
@@ -42,7 +44,7 @@ impl DataLayout {
         let bytes = bits.div_ceil(8);
         // An integer of an odd width is aligned like the next that has a rule.
         let applies = |rule: &&(u8, u32, u32)| rule.0 == kind && (rule.1 == bits || kind == b'i' && rule.1 > bits);
-        let natural = bytes.next_power_of_two().min(if kind == b'i' { 8 } else { u32::MAX });
+        let natural = bytes.next_power_of_two();
         let align = self.0.iter().filter(applies).min_by_key(|rule| rule.1).map_or(natural, |rule| rule.2);
         Layout { size: bytes.next_multiple_of(align), align }
     }

@@ -84,6 +84,7 @@ impl Translator<'_> {
     }
 
     fn compose(&self, b: &mut Builder, ty: Type, members: &[Value]) -> Result<Value> {
+        // A vector of one component is a scalar.
         if let (Type::Scalar(_), &[only]) = (ty, members) {
             return Ok(only);
         }

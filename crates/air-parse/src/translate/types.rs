@@ -13,6 +13,8 @@ pub(super) struct Shape {
     pub(super) layout: Layout,
     /// The levels of aggregates in it.
     height: u64,
+    /// Its size if members without one took a byte each, which bounds their number too.
+    weight: u64,
 }
 
 pub(super) fn space(number: u32) -> Space {
@@ -69,7 +71,7 @@ impl Translator<'_> {
 
     fn lay_out(&mut self, ty: &llvm::Type, depth: u64) -> Result<Shape> {
         let rules = &self.unit.data_layout;
-        let plain = |ty, layout| Ok(Shape { ty, layout, height: 0 });
+        let plain = |ty, layout: Layout| Ok(Shape { ty, layout, height: 0, weight: layout.size.into() });
         match *ty {
             llvm::Type::Int(bits @ 1..=64) => plain(Type::int(bits), rules.of(b'i', bits)),
             llvm::Type::Int(bits) => Err(unsupported(format!("an integer of {bits} bits"))),
@@ -96,15 +98,20 @@ impl Translator<'_> {
     fn array(&mut self, element: TypeId, len: u64, depth: u64) -> Result<Shape> {
         let element = self.shape_at(element, depth + 1)?;
         let Layout { size: stride, align } = element.layout;
-        // Members without a size count as a byte, so that their number has a bound too.
-        self.unit.limits.check_type_bytes(len.saturating_mul(stride.max(1).into()))?;
+        let weight = len.saturating_mul(element.weight);
+        self.unit.limits.check_type_bytes(weight)?;
         let len = len as u32;
         let ty = self.module.types.intern(Aggregate::Array { element: element.ty, len, stride });
-        Ok(Shape { ty, layout: Layout { size: len * stride, align }, height: element.height + 1 })
+        Ok(Shape {
+            ty,
+            layout: Layout { size: len * stride, align },
+            height: element.height + 1,
+            weight: weight.max(1),
+        })
     }
 
     fn structure(&mut self, members: &[TypeId], packed: bool, depth: u64) -> Result<Shape> {
-        let (mut size, mut align, mut height) = (0_u64, 1, 0);
+        let (mut size, mut align, mut height, mut weight) = (0_u64, 1, 0, 0);
         let mut fields = Vec::with_capacity(members.len());
         for &member in members {
             let member = self.shape_at(member, depth + 1)?;
@@ -112,12 +119,14 @@ impl Translator<'_> {
             let offset = size.next_multiple_of(member_align.into());
             fields.push(Field { ty: member.ty, offset });
             size = offset + u64::from(member.layout.size);
+            weight += member.weight;
             (align, height) = (align.max(member_align), height.max(member.height));
         }
         size = size.next_multiple_of(align.into());
-        self.unit.limits.check_type_bytes(size)?;
+        let weight = weight.max(size).max(1);
+        self.unit.limits.check_type_bytes(weight)?;
         let ty = self.module.types.intern(Aggregate::Struct(fields));
-        Ok(Shape { ty, layout: Layout { size: size as u32, align }, height: height + 1 })
+        Ok(Shape { ty, layout: Layout { size: size as u32, align }, height: height + 1, weight })
     }
 }
 

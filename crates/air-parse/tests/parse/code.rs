@@ -1,0 +1,147 @@
+//! Instructions, constants and layout.
+
+use tir::interp::Run;
+use tir::{FastMath, Op, Unroll};
+
+use crate::support::{TOUR, error, kernel, ops, parse, refused, run};
+
+#[test]
+fn the_tour_computes_what_llvm_means() {
+    let mut rows = [0.0_f32; 24];
+    rows[12 + 4 + 2] = 3.0;
+    let run = Run::threads([4, 1, 1], [4, 1, 1]).buffer(0, &[0_i32; 6]).buffer(1, &rows).constant(3, &[1]);
+    // Twice the sum of the primes, 100 from the callee, 5 through the table, and a thousand times the neighbour's letter.
+    let total = |letter: u8, extra: i32| 2 * 17 + 100 + 5 + 1000 * i32::from(letter) + extra;
+    let odd = -(3 * 4 + 2);
+    let expected = [total(b'\\', 0), total(b'a', odd), total(0, 0), total(b'"', odd), 4 + 10, 7];
+    assert_eq!(run.run(&parse(TOUR)).unwrap().buffer::<i32>(0), expected);
+}
+
+#[test]
+fn only_what_the_entry_point_reaches_is_read() {
+    let module = parse(TOUR.replace("call void @missing()", "this is never parsed"));
+    let names: Vec<_> = module.functions.values().map(|function| &*function.name).collect();
+    assert_eq!(names, ["entry", "derive", "tour", "bump"]);
+}
+
+#[test]
+fn phis_become_parameters_and_addresses_become_bytes() {
+    let body = "  br label %loop
+loop:
+  %n = phi i64 [ 0, %0 ], [ %next, %loop ]
+  %at = getelementptr { i8, [4 x <3 x half>] }, ptr addrspace(1) %out, i32 %i, i32 1, i64 %n, i32 2
+  store half 1.5, ptr addrspace(1) %at, align 2
+  %next = add i64 %n, 1
+  %more = icmp sgt i64 4, %next
+  br i1 %more, label %loop, label %done, !llvm.loop !{!{!\"llvm.loop.unroll.enable\"}}
+done:";
+    let text = parse(kernel(body, "")).to_string();
+    insta::assert_snapshot!(&text[text.find("fn ").unwrap()..]);
+}
+
+#[test]
+fn a_loop_s_request_goes_to_its_header() {
+    let requests = |property: &str| {
+        let module = parse(TOUR.replace("!\"llvm.loop.unroll.full\"", property));
+        let blocks = module.functions.values().flat_map(|function| function.blocks.values());
+        blocks
+            .filter(|block| block.unroll != Unroll::Auto)
+            .map(|block| (block.unroll, block.params.len()))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(requests("!\"llvm.loop.unroll.full\""), [(Unroll::Always, 2)]);
+    assert_eq!(requests("!\"llvm.loop.unroll.disable\""), [(Unroll::Never, 2)]);
+    assert_eq!(requests("!\"llvm.loop.mustprogress\""), []);
+}
+
+#[test]
+fn a_data_layout_adds_to_llvm_s_own() {
+    let offset = |layout: &str, ty: &str| {
+        let body = format!(
+            "%p = getelementptr {{ i8, {ty} }}, ptr addrspace(1) %out, i32 0, i32 1\nstore i8 1, ptr addrspace(1) %p"
+        );
+        let words = run(&body, &format!("target datalayout = \"{layout}\""), 1, &[0; 8]);
+        words.iter().flat_map(|word| word.to_le_bytes()).position(|byte| byte == 1).unwrap()
+    };
+    assert_eq!(["i8", "i24", "i64", "<3 x float>"].map(|ty| offset("e-i64:64", ty)), [1, 4, 8, 16]);
+    assert_eq!(["i16", "i64", "<3 x float>"].map(|ty| offset("e-i16:8-v96:32", ty)), [1, 4, 4]);
+    assert_eq!(offset("", "i64"), 8);
+}
+
+#[test]
+fn floats_keep_their_bits() {
+    let body = "store <4 x float> <float -0.0, float 0x7FF4000020000000, float 0x36A0000000000000, float 1.0e-1>, ptr addrspace(1) %out";
+    assert_eq!(run(body, "", 1, &[0; 4]), [0x8000_0000, 0x7fa0_0001, 1, 0.1_f32.to_bits()]);
+}
+
+#[test]
+fn only_fast_calls_give_up_accuracy() {
+    let flags = |call: &str| {
+        let body = format!("%x = load float, ptr addrspace(1) %out\n%y = {call}(float %x)");
+        let module = parse(kernel(&body, "declare float @air.sin.f32(float)\ndeclare float @air.fast_sin.f32(float)"));
+        let values = module.functions.values().flat_map(|function| function.values.values());
+        values.filter(|value| matches!(value.op, Op::Math(_))).map(|value| value.fast).collect::<Vec<_>>()
+    };
+    assert_eq!(flags("call float @air.fast_sin.f32"), [FastMath::AFN]);
+    assert_eq!(flags("call nsz float @air.fast_sin.f32"), [FastMath::AFN | FastMath::NSZ]);
+    assert_eq!(flags("call fast float @air.sin.f32"), [FastMath::empty()]);
+}
+
+#[test]
+fn allocas_stand_in_the_entry_block() {
+    let module = parse(kernel("br label %later\nlater:\n%room = alloca i16, i32 3, align 8", ""));
+    assert_eq!(ops(&module, |op| matches!(op, Op::Alloca { .. })), [Op::Alloca { size: 6, align: 8 }]);
+}
+
+#[test]
+fn what_has_no_translation_is_named_in_place() {
+    let cases = [
+        ("%x = call i32 @mystery()\nstore i32 %x, ptr addrspace(1) %out", "declare i32 @mystery()", "`mystery`"),
+        ("%x = call i32 @air.sin.f32(i32 1)", "declare i32 @air.sin.f32(i32)", "`air.sin.f32`"),
+        (
+            "%x = call half @air.convert.f.f16.f.f32.rtz(float 1.0)",
+            "declare half @air.convert.f.f16.f.f32.rtz(float)",
+            "`air.convert.f.f16.f.f32.rtz`",
+        ),
+        (
+            "%x = zext i32 %i to i256\n%y = trunc i256 %x to i32\nswitch i32 %y, label %on [ i32 1, label %on ]\non:",
+            "",
+            "an integer of 256 bits",
+        ),
+        ("%room = alloca i32, i32 %i", "", "an array of variable length"),
+        (
+            "%x = load i32, ptr addrspace(2) @elsewhere",
+            "@elsewhere = external addrspace(2) global i32",
+            "the external variable `elsewhere`",
+        ),
+    ];
+    for (body, rest, name) in cases {
+        assert_eq!(refused(&parse(kernel(body, rest)))[0], name);
+    }
+}
+
+#[test]
+fn what_breaks_a_rule_of_llvm_is_an_error() {
+    let cases = [
+        ("%x = add i32 %x, 1", "does not dominate"),
+        (
+            "%c = icmp eq i32 %i, 0\nbr i1 %c, label %a, label %b\na:\n%x = add i32 %i, 1\nbr label %b\nb:\n%y = add i32 %x, 1",
+            "does not dominate",
+        ),
+        ("br label %a\na:\n%x = phi i32 [ 1, %a ]", "lacks a value"),
+        ("br label %a\na:\n%x = phi i64 [ %i, %0 ]", "another type"),
+        ("br label %0\na:", "the entry block"),
+        ("br i32 %i, label %a, label %a\na:", "no boolean"),
+        ("switch i32 %i, label %a [ i32 1, label %a i32 1, label %a ]\na:", "a case twice"),
+        ("%x = trunc i32 %i to i64", "does not take its types"),
+        ("%x = load i32, i32 %i", "no pointer"),
+        ("%x = getelementptr { i32 }, ptr addrspace(1) %out, i32 0, i32 %i", "no member"),
+        ("call void @k(i32 %i)", "do not fit the callee"),
+        ("store <2 x i32> <i32 1>, ptr addrspace(1) %out", "do not fit its type"),
+        ("ret i32 1\na:", "another type"),
+    ];
+    for (body, phrase) in cases {
+        let message = error(kernel(body, "")).to_string();
+        assert!(message.contains(phrase), "{body}: {message}");
+    }
+}
