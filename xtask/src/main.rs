@@ -9,6 +9,7 @@ mod kernels;
 mod package;
 mod scaling;
 mod shell;
+mod support;
 mod test;
 mod tools;
 
@@ -34,6 +35,8 @@ enum Task {
     BenchKernels(kernels::Args),
     /// Packages the crates, and tries an install from the packages and one from git.
     Package(package::Args),
+    /// Writes the list of intrinsics in docs/support.md.
+    Support,
     /// Downloads the pinned libraries, and prints their paths.
     Fetch {
         /// Names from tests-corpus/libraries.tsv; all by default.
@@ -45,13 +48,14 @@ enum Task {
 
 fn main() -> anyhow::Result<()> {
     let task = Task::parse();
-    if !matches!(task, Task::Test(_) | Task::Fetch { .. } | Task::Env) {
+    if !matches!(task, Task::Test(_) | Task::Support | Task::Fetch { .. } | Task::Env) {
         tools::enter()?;
     }
     match task {
         Task::Test(args) => test::run(&args),
         Task::Bench(args) => bench::run(&args),
         Task::Package(args) => package::run(&args),
+        Task::Support => support::run(),
         Task::Corpus(args) => corpus::run(&args),
         Task::Fuzz(args) => fuzz::run(&args),
         Task::Generate(args) => generate::run(&args),

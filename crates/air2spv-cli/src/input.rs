@@ -8,7 +8,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use air2spv::{Entry, Library, Limits, Options, Shader, printable};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::terminal::{self, Stop};
 use crate::values::{Pair, choice};
@@ -63,25 +63,21 @@ pub(crate) struct Function {
 }
 
 /// All that an input holds.
+#[derive(Default)]
 pub(crate) struct Catalog {
     name: &'static str,
+    pub(crate) limits: Limits,
     pub(crate) parts: Vec<Part>,
     pub(crate) functions: Vec<Function>,
 }
 
 impl Input {
-    pub(crate) fn limits(&self) -> Limits {
+    fn limits(&self) -> Limits {
         self.limits.iter().fold(Limits::new(), |limits, (set, value)| set(limits, *value))
     }
 
     pub(crate) fn open(&self) -> Result<Catalog> {
-        let mut catalog = Catalog { name: name_of(&self.input), parts: Vec::new(), functions: Vec::new() };
-        if self.input.is_dir() {
-            self.search(&mut catalog)?;
-        } else {
-            let library = Library::parse_within(read(&self.input)?, &self.limits()).context(catalog.name)?;
-            catalog.add(catalog.name, library, |_| true);
-        }
+        let mut catalog = Catalog::open(&self.input, self.limits())?;
         if let Some(wanted) = self.library {
             if wanted >= catalog.parts.len() {
                 bail!("{} has no library {wanted}; `air2spv list` shows those it has", catalog.name);
@@ -91,10 +87,23 @@ impl Input {
         catalog.functions.iter_mut().enumerate().for_each(|(place, function)| function.place = place);
         Ok(catalog)
     }
+}
+
+impl Catalog {
+    pub(crate) fn open(path: &Path, limits: Limits) -> Result<Self> {
+        let mut catalog = Self { name: name_of(path), limits, ..Self::default() };
+        if path.is_dir() {
+            catalog.search(path)?;
+        } else {
+            let library = Library::parse_within(read(path)?, &limits).context(catalog.name)?;
+            catalog.add(catalog.name, library, |_| true);
+        }
+        Ok(catalog)
+    }
 
     /// Adds every library under a folder. Identical copies count once, and links to folders are not followed.
-    fn search(&self, catalog: &mut Catalog) -> Result<()> {
-        let (mut pending, mut seen) = (vec![self.input.clone()], HashSet::new());
+    fn search(&mut self, root: &Path) -> Result<()> {
+        let (mut pending, mut seen) = (vec![root.to_owned()], HashSet::new());
         while let Some(folder) = pending.pop() {
             let listing = fs::read_dir(&folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
             let mut paths: Vec<PathBuf> = listing.with_context(|| format!("cannot read {}", name_of(&folder)))?;
@@ -102,7 +111,7 @@ impl Input {
             pending.extend(paths.iter().rev().filter(|path| path.is_dir() && !path.is_symlink()).cloned());
             for path in paths.iter().filter(|path| path.is_file()) {
                 match self.candidate(path) {
-                    Ok(Some(library)) => catalog.add(name_of(path), library, |entries| {
+                    Ok(Some(library)) => self.add(name_of(path), library, |entries| {
                         seen.insert(entries.iter().map(|entry| (entry.name(), entry.bytes())).collect::<Vec<_>>())
                     }),
                     Ok(None) => {}
@@ -110,8 +119,8 @@ impl Input {
                 }
             }
         }
-        if catalog.parts.is_empty() {
-            bail!("no file in {} holds AIR", catalog.name);
+        if self.parts.is_empty() {
+            bail!("no file in {} holds AIR", self.name);
         }
         Ok(())
     }
@@ -119,15 +128,13 @@ impl Input {
     /// A file of a folder, if it holds AIR. Only one that starts as a metallib does is expected to.
     fn candidate(&self, path: &Path) -> Result<Option<Library<'static>>> {
         let bytes = Bytes::of(path)?;
-        match Library::parse_within(bytes.as_ref(), &self.limits()).map(drop) {
-            Ok(()) => Ok(Some(Library::parse_within(bytes.keep(), &self.limits())?)),
+        match Library::parse_within(bytes.as_ref(), &self.limits).map(drop) {
+            Ok(()) => Ok(Some(Library::parse_within(bytes.keep(), &self.limits)?)),
             Err(error) if bytes.as_ref().starts_with(b"MTLB") => Err(error).context(name_of(path)),
             Err(_) => Ok(None),
         }
     }
-}
 
-impl Catalog {
     fn add(
         &mut self,
         file: &'static str,
@@ -209,15 +216,10 @@ pub(crate) fn read(path: &Path) -> Result<&'static [u8]> {
 
 /// A file of text, as any editor saves it.
 pub(crate) fn read_text(path: &Path) -> Result<String> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok()
-    };
-    let text = match Bytes::of(path)?.as_ref() {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8(rest.into()).ok(),
-    };
-    text.with_context(|| format!("{} is not text", name_of(path)))
+    let bytes = Bytes::of(path)?;
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes.as_ref());
+    ensure!(!is_malformed, "{} is not text", name_of(path));
+    Ok(text.into())
 }
 
 /// What messages call an input.

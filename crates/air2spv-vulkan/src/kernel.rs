@@ -13,10 +13,13 @@ use crate::device::{Owned, Recorder};
 use crate::program::{Module, Program, Sets, Shape};
 use crate::{Bindings, Device, Error};
 
+/// The id and value of each specialisation constant.
+type Specialization = Vec<(u32, u32)>;
+
 /// A kernel on a device. It builds a pipeline for each shape of threadgroup that it meets, and keeps it.
 pub struct Kernel {
     program: Program,
-    pipelines: Mutex<HashMap<Vec<(u32, u32)>, Owned<vk::Pipeline>>>,
+    pipelines: Mutex<HashMap<Specialization, Owned<vk::Pipeline>>>,
 }
 
 impl Device {

@@ -1,8 +1,8 @@
 //! Builds a real pipeline for each function, under the validation layer.
 
-use air2spv::graphics::{self, Texel};
+use air2spv::graphics::{self, Tessellation, Texel};
 use air2spv::{Dispatch, Entry, Options, Shader, Stage};
-use air2spv_vulkan::{Attribute, Bindings, Draw, Error, Format, TextureInfo, Topology};
+use air2spv_vulkan::{Attribute, Bindings, Draw, Error, Factors, Format, TextureInfo, Topology};
 use anyhow::Result;
 use test_support::device;
 
@@ -28,11 +28,15 @@ pub(super) fn run(args: &Args) -> Result<()> {
 
 fn check(entry: &Entry, options: &Options) -> Result<(), Fault> {
     let shader = entry.compile(options)?;
-    let built = match entry.stage() {
+    let built = match shader.reflection().stage {
         Stage::Kernel => build_kernel(device(), &shader),
+        Stage::Vertex if shader.reflection().graphics.patch.is_some() => {
+            let [vertex, control] = Tessellation::new().stages(shader.reflection(), options)?;
+            build_draw(&[&vertex, &control, &shader])
+        }
         Stage::Vertex | Stage::Mesh => build_draw(&[&shader]),
         Stage::Fragment => build_draw(&[&graphics::passthrough(shader.reflection(), options)?, &shader]),
-        stage => return Err(Fault::Refused(format!("is a {stage} function, which makes no pipeline alone"))),
+        stage => return Err(Fault::Refused(format!("is of the {stage} stage, which makes no pipeline alone"))),
     };
     built.map_err(|error| match error {
         Error::Plan(error) => error.into(),
@@ -56,7 +60,9 @@ fn threadgroup_size(shader: &Shader) -> [u32; 3] {
 /// Builds a pipeline with whatever attributes and targets the shaders ask for.
 fn build_draw(shaders: &[&Shader]) -> Result<(), Error> {
     let (first, last) = (shaders[0].reflection(), &shaders[shaders.len() - 1].reflection().graphics);
+    let zeros = device().zeroed_buffer(1024)?;
     let mut draw = match first.stage {
+        _ if last.patch.is_some() => Draw::patches(0..1, None, Factors::constant(&zeros)),
         Stage::Mesh => Draw::threadgroups([1; 3], [1; 3], threadgroup_size(shaders[0])),
         _ => Draw::vertices(Topology::Triangles, 0..3),
     };
@@ -68,7 +74,7 @@ fn build_draw(shaders: &[&Shader]) -> Result<(), Error> {
     for (index, ty) in inputs.chain(last.color_outputs.iter().map(|output| (output.index, output.ty))) {
         draw = draw.color(index, &target(format(ty.component))?);
     }
-    let vertices = Bindings::new().buffer(0, &device().zeroed_buffer(48)?);
+    let vertices = Bindings::new().buffer(0, &zeros);
     device()
         .renderer(shaders)?
         .prepare(&draw.bind(Stage::Vertex, vertices).depth_stencil(&target(Format::Depth32FloatStencil8)?))

@@ -45,8 +45,9 @@ pub(crate) struct DumpArgs {
 }
 
 pub(super) fn dump(args: &DumpArgs) -> Result<()> {
-    let function = args.input.open()?.single(args.function.as_ref())?;
-    let options = args.flags.options()?.limits(args.input.limits());
+    let catalog = args.input.open()?;
+    let function = catalog.single(args.function.as_ref())?;
+    let options = args.flags.options(&catalog)?;
     terminal::print(function.entry.dump(&options, &args.after).context(function.file)?)
 }
 
@@ -66,7 +67,10 @@ pub(crate) struct OptArgs {
 
 pub(super) fn opt(args: &OptArgs) -> Result<()> {
     let (text, passes) = (input::read_text(&args.input)?, args.passes.iter().map(String::as_str).collect::<Vec<_>>());
-    terminal::print(air2spv::run_passes(&text, &passes, &args.flags.options()?).context(input::name_of(&args.input))?)
+    terminal::print(
+        air2spv::run_passes(&text, &passes, &args.flags.options(&Default::default())?)
+            .context(input::name_of(&args.input))?,
+    )
 }
 
 #[derive(clap::Args)]

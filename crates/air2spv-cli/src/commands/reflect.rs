@@ -27,8 +27,9 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<()> {
-    let functions = args.input.open()?.select(&args.functions)?;
-    let options = args.flags.options()?.limits(args.input.limits());
+    let catalog = args.input.open()?;
+    let functions = catalog.select(&args.functions)?;
+    let options = args.flags.options(&catalog)?;
     let describe =
         |shader: &Reflection| if args.json { terminal::harmless_json(shader.to_json()) } else { table(shader) };
     let texts = functions.iter().map(|function| Ok(describe(function.compile(&options)?.reflection())));

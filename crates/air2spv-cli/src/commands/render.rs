@@ -164,8 +164,8 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let mut files = args.vertex_buffers.iter().chain(&args.object_buffers).chain(&args.fragment_buffers);
     let mode =
         if files.any(|file| file.1.offset != 0) { BufferMode::DescriptorAndOffset } else { BufferMode::Descriptor };
-    let options = Options::new().target(device.target().clone()).limits(args.input.limits()).buffers(mode);
-    let shaders = args.compile(&catalog, &args.textures.apply(args.code.apply(options)))?;
+    let options = Options::new().target(device.target().clone()).buffers(mode);
+    let shaders = args.compile(&catalog, &args.textures.apply(args.code.apply(options, &catalog)?))?;
     let renderer = device.renderer(&shaders.iter().collect::<Vec<_>>())?;
 
     let reflections: Vec<_> = shaders.iter().map(Shader::reflection).collect();

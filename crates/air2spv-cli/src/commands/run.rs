@@ -107,16 +107,16 @@ impl Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<()> {
-    let function = args.input.open()?.single(args.function.as_ref())?;
+    let catalog = args.input.open()?;
+    let function = catalog.single(args.function.as_ref())?;
     let device = args.device.open(args.code.robust)?;
     let buffers = args.load(&device)?;
     let lengths = args.threadgroup_memory.iter();
     let bindings = lengths.fold(buffers.bindings(), |all, &Pair(index, bytes)| all.threadgroup_memory(index, bytes));
 
-    let options =
-        Options::new().target(device.target().clone()).limits(args.input.limits()).buffers(bindings.buffer_mode());
+    let options = Options::new().target(device.target().clone()).buffers(bindings.buffer_mode());
     let options = if args.generic { options } else { args.promise(options, device.target(), &bindings) };
-    let shader = function.compile(&args.textures.apply(args.code.apply(options)))?;
+    let shader = function.compile(&args.textures.apply(args.code.apply(options, &catalog)?))?;
     let kernel = device.kernel(&shader)?;
     let textures = args.textures.load(&device, &[shader.reflection()])?;
     let bindings = textures.bind(bindings);

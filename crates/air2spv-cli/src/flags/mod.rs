@@ -1,15 +1,18 @@
 //! Flags that several commands share.
 
 mod layout;
+mod stages;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use air2spv::{BufferMode, ConstantId, ConstantValue, Options, Target};
 use air2spv_vulkan::{Device, DeviceOptions};
 use anyhow::{Context, Result, bail};
 
 use self::layout::LayoutFlags;
-use crate::input;
+pub(crate) use self::stages::CompanionFlags;
+use self::stages::PipelineFlags;
+use crate::input::{self, Catalog};
 use crate::values::{Pair, Sides, choice};
 
 /// What shapes the code, whoever chooses the target.
@@ -18,6 +21,12 @@ pub(crate) struct CodeFlags {
     /// Sets a function constant, by index or name, to true, false or a number
     #[arg(long = "constant", value_name = "ID=VALUE")]
     constants: Vec<Pair<ConstantId, ConstantValue>>,
+    /// Links a visible or intersection function. Function tables number them from 1, in this order
+    #[arg(long = "link-function", value_name = "NAME")]
+    linked_functions: Vec<String>,
+    /// Takes linked functions from this file, and not from the input
+    #[arg(long, value_name = "FILE", requires = "linked_functions")]
+    link_from: Option<PathBuf>,
     /// How buffers are handed over: descriptor, descriptor-and-offset or address
     #[arg(long, value_name = "MODE", value_parser = buffer_mode)]
     buffer_mode: Option<BufferMode>,
@@ -35,10 +44,14 @@ fn buffer_mode(text: &str) -> Result<BufferMode> {
 }
 
 impl CodeFlags {
-    pub(crate) fn apply(&self, options: Options) -> Options {
+    pub(crate) fn apply(&self, options: Options, catalog: &Catalog) -> Result<Options> {
+        let options = options.limits(catalog.limits).robust(self.robust).verify(self.verify);
+        let options = self.buffer_mode.into_iter().fold(options, Options::buffers);
         let options =
-            self.buffer_mode.into_iter().fold(options.robust(self.robust).verify(self.verify), Options::buffers);
-        self.constants.iter().cloned().fold(options, |options, Pair(id, value)| options.constant(id, value))
+            self.constants.iter().cloned().fold(options, |options, Pair(id, value)| options.constant(id, value));
+        let other = self.link_from.as_ref().map(|path| Catalog::open(path, catalog.limits)).transpose()?;
+        let mut linked = self.linked_functions.iter().map(|name| other.as_ref().unwrap_or(catalog).single(Some(name)));
+        linked.try_fold(options, |options, function| Ok(options.linked_function(function?.entry)))
     }
 }
 
@@ -67,14 +80,17 @@ pub(crate) struct CompileFlags {
     buffer_alignment: Option<u32>,
     #[command(flatten)]
     layout: LayoutFlags,
+    #[command(flatten)]
+    pipeline: PipelineFlags,
 }
 
 impl CompileFlags {
-    pub(crate) fn options(&self) -> Result<Options> {
+    pub(crate) fn options(&self, catalog: &Catalog) -> Result<Options> {
         let options = Options::new().target(target(&self.target, self.device.as_deref())?).layout(self.layout.layout());
         let options = options.whole_threadgroups(self.whole_threadgroups).unsplit(self.unsplit);
         let options = self.threadgroup_size.iter().map(|size| size.0).fold(options, Options::threadgroup_size);
-        Ok(self.code.apply(self.buffer_alignment.into_iter().fold(options, Options::buffer_alignment)))
+        let options = self.buffer_alignment.into_iter().fold(options, Options::buffer_alignment);
+        self.code.apply(self.pipeline.apply(options)?, catalog)
     }
 }
 

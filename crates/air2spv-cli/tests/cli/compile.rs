@@ -98,3 +98,20 @@ fn compiling_needs_no_vulkan() {
     assert_eq!(output.status.code(), Some(1));
     assert!(String::from_utf8_lossy(&output.stderr).contains("install"));
 }
+
+#[test]
+fn stages_are_linked_as_a_pair_or_one_after_the_other() {
+    let desk = Desk::new();
+    desk.succeed("compile triangle.ll --pair -o pair --passthrough --report report");
+    assert_eq!(desk.rows("report")[1]["modules"], json(r#"["pair/shade.spv", "pair/shade.vertex.spv"]"#));
+    desk.assert_valid("pair/shade.vertex.spv");
+
+    desk.write("moved.json", desk.text("pair/shade.json").replace(r#""location": 0"#, r#""location": 5"#));
+    assert_eq!(
+        json(&desk.succeed("reflect triangle.ll -f corner --link moved.json --json"))["outputs"][0]["location"],
+        5
+    );
+    desk.write("other.ll", desk.text("triangle.ll").replacen("user(color)", "user(tint)", 2));
+    desk.says(1, "compile other.ll --pair -o pair", &["user(color)"]);
+    desk.says(2, "compile triangle.ll --pair -f shade -o pair", &["--pair"]);
+}

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use air2spv::{ConstantId, Shader};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::Args;
 use crate::files::names;
@@ -21,7 +21,8 @@ pub(super) struct Destination<'a> {
 
 /// What is kept of a function once it is written.
 pub(super) struct Written {
-    pub(super) module: PathBuf,
+    /// Its own comes first.
+    pub(super) modules: Vec<PathBuf>,
     pub(super) reflection: Option<PathBuf>,
     pub(super) bytes: usize,
     pub(super) unknown_constants: Vec<ConstantId>,
@@ -43,22 +44,32 @@ impl<'a> Destination<'a> {
         Ok(Self { path, stems, reflection: !args.no_reflection && path != "-" })
     }
 
-    /// Writes both files before either takes its place, so that a full disk does not leave them out of step.
-    pub(super) fn write(&self, function: Function, shader: &Shader) -> Result<Written> {
-        let (module, start): (_, fn(&Path) -> Result<Draft>) = match &self.stems {
+    /// Writes every file before any takes its place, so that a full disk does not leave them out of step.
+    pub(super) fn write(&self, function: Function, shader: &Shader, companions: &[(&str, Shader)]) -> Result<Written> {
+        let (own, start): (_, fn(&Path) -> Result<Draft>) = match &self.stems {
             Some(stems) => (self.path.join(format!("{}.spv", stems[function.place])), Draft::replacing),
             None => (self.path.into(), Draft::named),
         };
-        let (bytes, reflection) = (shader.to_bytes(), self.reflection.then(|| module.with_extension("json")));
+        let reflection = self.reflection.then(|| own.with_extension("json"));
+        let unknown_constants = shader.unknown_constants().into();
+        let mut written = Written { modules: Vec::new(), reflection, bytes: 0, unknown_constants };
         if self.path == "-" {
-            terminal::print(&bytes)?;
-        } else {
-            let code = start(&module)?.with(&bytes)?;
-            if let Some(path) = &reflection {
-                start(path)?.with(shader.reflection().to_json().as_bytes())?.finish()?;
-            }
-            code.finish()?;
+            ensure!(
+                companions.is_empty(),
+                Stop::Usage("the function makes several modules: name a file or a folder".into())
+            );
+            return terminal::print(shader.to_bytes()).map(|()| written);
         }
-        Ok(Written { module, reflection, bytes: bytes.len(), unknown_constants: shader.unknown_constants().into() })
+        let others = companions.iter().map(|(word, shader)| (own.with_extension(format!("{word}.spv")), shader));
+        let mut drafts = Vec::new();
+        for (path, shader) in [(own.clone(), shader)].into_iter().chain(others) {
+            drafts.push(start(&path)?.with(&shader.to_bytes())?);
+            if self.reflection {
+                drafts.push(start(&path.with_extension("json"))?.with(shader.reflection().to_json().as_bytes())?);
+            }
+            written.bytes += size_of_val(shader.words());
+            written.modules.push(path);
+        }
+        drafts.into_iter().try_for_each(Draft::finish).map(|()| written)
     }
 }

@@ -8,15 +8,16 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use air2spv::{Options, Timings};
-use anyhow::{Result, ensure};
+use air2spv::{Options, Shader, Stage, Timings, graphics};
+use anyhow::{Context, Result, bail, ensure};
 use rayon::iter::{ParallelBridge, ParallelIterator};
 
 use self::destination::Destination;
 use self::tally::{Outcome, Tally};
-use crate::flags::CompileFlags;
+use crate::flags::{CompanionFlags, CompileFlags};
 use crate::input::{Function, Input};
 use crate::interrupt;
+use crate::terminal::Stop;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -48,6 +49,11 @@ pub(crate) struct Args {
     quiet: bool,
     #[command(flatten)]
     flags: CompileFlags,
+    /// Matches the varyings of two functions: a vertex or mesh function, and a fragment function
+    #[arg(long, conflicts_with = "link", help_heading = "Drawing")]
+    pair: bool,
+    #[command(flatten)]
+    companions: CompanionFlags,
     /// Refuses a function that takes longer than this
     #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Untrusted input")]
     timeout: Option<Duration>,
@@ -60,7 +66,8 @@ fn seconds(text: &str) -> Result<Duration> {
 pub(super) fn run(args: &Args) -> Result<()> {
     let catalog = args.input.open()?;
     let functions = catalog.select(&args.functions)?;
-    let options = args.flags.options()?.limits(args.input.limits());
+    let options = args.flags.options(&catalog)?;
+    let options = if args.pair { pair(&functions, options)? } else { options };
     let destination = Destination::new(args, &catalog, functions.len())?;
     let tally = Mutex::new(Tally::new(args, functions.len())?);
 
@@ -81,6 +88,17 @@ pub(super) fn run(args: &Args) -> Result<()> {
     tally.into_inner().unwrap_or_else(PoisonError::into_inner).finish()
 }
 
+/// Options with which the two functions get the locations that they have as a pair.
+fn pair(functions: &[Function], options: Options) -> Result<Options> {
+    let (fragments, producers): (Vec<&Function>, Vec<_>) =
+        functions.iter().partition(|it| it.entry.stage() == Stage::Fragment);
+    let ([producer], [fragment]) = (&producers[..], &fragments[..]) else {
+        bail!(Stop::Usage("--pair takes one vertex or mesh function and one fragment function".into()));
+    };
+    let shaders = graphics::compile_pair(producer.entry, fragment.entry, &options).context(fragment.file)?;
+    Ok(shaders.iter().map(Shader::reflection).fold(options, Options::link))
+}
+
 /// Compiles and writes one function. Only a failure to write is an error here, since that ends the whole run.
 fn compile(args: &Args, function: Function, options: &Options, destination: &Destination) -> Result<Outcome> {
     let (start, mut timings) = (Instant::now(), Timings::new());
@@ -90,9 +108,10 @@ fn compile(args: &Args, function: Function, options: &Options, destination: &Des
         true => function.entry.compile_timed(options, &mut timings),
         false => function.entry.compile(options),
     };
+    let compiled = compiled.and_then(|shader| Ok((args.companions.make(shader.reflection(), options)?, shader)));
     let compiling = start.elapsed();
     let result = match compiled {
-        Ok(shader) => Ok(destination.write(function, &shader)?),
+        Ok((companions, shader)) => Ok(destination.write(function, &shader, &companions)?),
         Err(error) => Err(error),
     };
     Ok(Outcome { function, result, timings, compiling, writing: start.elapsed() - compiling })

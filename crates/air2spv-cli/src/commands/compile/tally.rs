@@ -51,7 +51,7 @@ impl Outcome {
                 Some(ErrorCode::Internal) => "internal-error",
                 Some(_) => "refused",
             },
-            modules: written.iter().map(|written| written.module.to_string_lossy()).collect(),
+            modules: written.iter().flat_map(|written| &written.modules).map(|path| path.to_string_lossy()).collect(),
             error: error.map(ToString::to_string),
             code: error.map(|error| error.code().name()),
             reflection: written.and_then(|written| Some(written.reflection.as_ref()?.to_string_lossy())),

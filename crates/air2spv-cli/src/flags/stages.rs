@@ -1,0 +1,89 @@
+//! Flags for the stages that draw.
+
+use std::path::PathBuf;
+
+use air2spv::graphics::{self, Partition, Tessellation};
+use air2spv::{Options, Reflection, Shader, Stage};
+use anyhow::{Context, Result};
+
+use crate::input;
+use crate::values::choice;
+
+/// What the host knows about the pipeline.
+#[derive(clap::Args)]
+pub(super) struct PipelineFlags {
+    /// Matches varyings with the neighbouring stage, given its reflection
+    #[arg(long, value_name = "FILE.json", help_heading = "Drawing")]
+    link: Option<PathBuf>,
+    /// The sampler at this index takes coordinates in texels
+    #[arg(long = "pixel-sampler", value_name = "N", help_heading = "Drawing")]
+    pixel_samplers: Vec<u32>,
+    /// The samples in each pixel of the targets [default: 1]
+    #[arg(long, value_name = "N", help_heading = "Drawing")]
+    samples: Option<u32>,
+    /// How often each vertex is amplified [default: 1]
+    #[arg(long, value_name = "N", help_heading = "Drawing")]
+    amplification: Option<u32>,
+}
+
+impl PipelineFlags {
+    /// The layout is set before this.
+    pub(super) fn apply(&self, options: Options) -> Result<Options> {
+        let options = self.pixel_samplers.iter().copied().fold(options, Options::pixel_sampler);
+        let options = self.samples.into_iter().fold(options, Options::samples);
+        let options = self.amplification.into_iter().fold(options, Options::amplification);
+        let Some(path) = &self.link else { return Ok(options) };
+        Ok(options.link(&Reflection::from_json(&input::read_text(path)?).context(input::name_of(path))?))
+    }
+}
+
+/// The stages that the compiler makes to go before a function.
+#[derive(clap::Args)]
+pub(crate) struct CompanionFlags {
+    /// Beside each fragment function, writes a vertex stage that covers the target, as NAME.vertex.spv
+    #[arg(long, help_heading = "Drawing")]
+    passthrough: bool,
+    /// How tessellation factors are rounded: pow2, integer, fractional-odd or fractional-even [default: pow2]
+    #[arg(long, value_name = "MODE", value_parser = partition, help_heading = "Tessellation")]
+    partition: Option<Partition>,
+    /// The largest tessellation factor [default: 16]
+    #[arg(long, value_name = "N", help_heading = "Tessellation")]
+    max_factor: Option<u32>,
+    /// The control points in a patch, for a function that does not declare them
+    #[arg(long, value_name = "N", help_heading = "Tessellation")]
+    control_points: Option<u32>,
+    /// The tessellator makes counter-clockwise triangles
+    #[arg(long, help_heading = "Tessellation")]
+    counter_clockwise: bool,
+}
+
+fn partition(text: &str) -> Result<Partition> {
+    use Partition::{FractionalEven, FractionalOdd, Integer, Pow2};
+    choice(
+        text,
+        &[("pow2", Pow2), ("integer", Integer), ("fractional-odd", FractionalOdd), ("fractional-even", FractionalEven)],
+    )
+}
+
+impl CompanionFlags {
+    /// The stages that go before `function`, each with a word for its file's name.
+    pub(crate) fn make(
+        &self,
+        function: &Reflection,
+        options: &Options,
+    ) -> Result<Vec<(&'static str, Shader)>, air2spv::Error> {
+        let stages = match function.stage {
+            Stage::Fragment if self.passthrough => vec![graphics::passthrough(function, options)?],
+            _ if function.graphics.patch.is_some() => self.tessellation().stages(function, options)?.into(),
+            _ => Vec::new(),
+        };
+        Ok(["vertex", "control"].into_iter().zip(stages).collect())
+    }
+
+    fn tessellation(&self) -> Tessellation {
+        let state = self.partition.into_iter().fold(Tessellation::new(), Tessellation::partition);
+        let state = self.max_factor.into_iter().fold(state, Tessellation::max_factor);
+        let state = self.control_points.into_iter().fold(state, Tessellation::control_points);
+        if self.counter_clockwise { state.counter_clockwise() } else { state }
+    }
+}
