@@ -3,12 +3,18 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use air2spv::{BufferMode, Dispatch, Options, Shader};
-use air2spv_vulkan::{Bindings, Device, Error};
+use air2spv::{BufferMode, Options};
 use tir::Scalar;
+use tir::graphics::StaticSampler;
+use tir::interface::Interface;
 use tir::interp::{Run, address};
 
 use super::fields::bits_of;
+use super::scene::BoundTexture;
+
+/// The side of the target of a fragment function. A vertex function runs as often as that has pixels.
+pub(super) const SIDE: usize = 6;
+pub(super) const INVOCATIONS: usize = SIDE * SIDE;
 
 /// The bytes of each buffer, by slot.
 pub(super) type Buffers = BTreeMap<u32, Vec<u8>>;
@@ -23,6 +29,8 @@ pub(super) struct Pointer {
 
 #[derive(Clone, Default)]
 pub(super) struct Case {
+    /// With the function constants bound.
+    pub(super) interface: Interface,
     pub(super) threads: [u32; 3],
     pub(super) threadgroup: [u32; 3],
     /// The value of each function constant, and its type.
@@ -32,6 +40,11 @@ pub(super) struct Case {
     pub(super) offset: u32,
     pub(super) pointers: Vec<Pointer>,
     pub(super) threadgroup_lengths: BTreeMap<u32, u32>,
+    pub(super) textures: BTreeMap<u32, BoundTexture>,
+    pub(super) samplers: BTreeMap<u32, StaticSampler>,
+    /// The value of each input of the stage, in each invocation and at the corners of the triangle that is drawn.
+    pub(super) inputs: Vec<Vec<[u32; 4]>>,
+    pub(super) corners: Vec<[[u32; 4]; 3]>,
     pub(super) mode: BufferMode,
     /// Whether the compiler is told all that holds for this dispatch.
     pub(super) promised: bool,
@@ -40,9 +53,8 @@ pub(super) struct Case {
 }
 
 impl Case {
-    /// The contents of the buffers, given where each starts.
-    fn contents(&self, start: impl Fn(u32) -> u64) -> Buffers {
-        let mut buffers = self.buffers.clone();
+    /// Writes the pointers into buffers, given where each starts.
+    pub(super) fn with_pointers(&self, mut buffers: Buffers, start: impl Fn(u32) -> u64) -> Buffers {
         for pointer in &self.pointers {
             let target = start(pointer.target) + u64::from(self.offset);
             buffers.entry(pointer.slot).or_default()[pointer.at..][..8].copy_from_slice(&target.to_le_bytes());
@@ -52,7 +64,7 @@ impl Case {
 
     /// What the buffers hold before the interpreter runs.
     pub(super) fn initial(&self) -> Buffers {
-        self.contents(address)
+        self.with_pointers(self.buffers.clone(), address)
     }
 
     pub(super) fn run(&self) -> Run {
@@ -63,6 +75,9 @@ impl Case {
         for (&index, &(value, scalar, lanes)) in &self.constants {
             run = run.constant(index, &vec![bits_of(scalar, value.into()); lanes.into()]);
         }
+        run = self.textures.iter().fold(run, |run, (&slot, bound)| run.texture(slot, bound.image.clone()));
+        run = self.samplers.iter().fold(run, |run, (&slot, &sampler)| run.sampler(slot, sampler));
+        run = (0..).zip(&self.inputs).fold(run, |run, (port, values)| run.input(port, values));
         self.threadgroup_lengths.iter().fold(run, |run, (&slot, &bytes)| run.threadgroup_memory(slot, bytes))
     }
 
@@ -78,24 +93,6 @@ impl Case {
             .whole_threadgroups((0..3).all(|axis| self.threads[axis].is_multiple_of(self.threadgroup[axis])))
             .unsplit(true)
             .buffer_alignment(1 << (self.offset | 16).trailing_zeros())
-    }
-
-    /// Runs on the driver. Pointers in the result are the interpreter's.
-    pub(super) fn dispatch(&self, device: &Device, shader: &Shader) -> Result<Buffers, Error> {
-        let (mut bindings, mut bound, mut addresses) = (Bindings::new(), BTreeMap::new(), BTreeMap::new());
-        for (&slot, bytes) in &self.buffers {
-            let buffer = device.buffer(bytes)?;
-            bindings = bindings.buffer_at(slot, &buffer, self.offset.into());
-            addresses.insert(slot, buffer.address()?);
-            bound.insert(slot, buffer);
-        }
-        self.contents(|slot| addresses[&slot]).iter().try_for_each(|(slot, bytes)| bound[slot].write(0, bytes))?;
-        for (&slot, &bytes) in &self.threadgroup_lengths {
-            bindings = bindings.threadgroup_memory(slot, bytes);
-        }
-        device.kernel(shader)?.dispatch(&Dispatch::threads(self.threads, self.threadgroup), &bindings)?;
-        let buffers = bound.into_iter().map(|(slot, buffer)| Ok((slot, buffer.read()?)));
-        Ok(Self { buffers: buffers.collect::<Result<_, Error>>()?, ..self.clone() }.initial())
     }
 }
 

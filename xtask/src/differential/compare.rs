@@ -1,16 +1,11 @@
-//! Decides whether results agree.
-//!
-//! Integers must be equal, and floats within two units in the last place. Where that fails, the source runs again with
-//! its inexact operations [jittered](tir::interp::Run::jitter), and each number may then be off by a few times as much as
-//! that moves it. So the tolerance follows from how well conditioned each output is, and an exact one stays exact.
-
 use std::collections::BTreeMap;
 
 use tir::interp::Outcome;
 use tir::{GlobalKind, Module, Scalar, eval};
 
-use super::case::{Buffers, Case};
+use super::case::Case;
 use super::fields::{buffer_layout, fields};
+use super::results::{Results, Store};
 
 const JITTERED_RUNS: u64 = 6;
 const SPREAD_FACTOR: f64 = 4.0;
@@ -18,51 +13,46 @@ const SPREAD_FACTOR: f64 = 4.0;
 pub(super) struct Expected<'c> {
     source: &'c Module,
     case: &'c Case,
-    outcome: Outcome,
-    /// The type of each buffer that is declared to hold floats of one type.
-    declared: BTreeMap<u32, Scalar>,
+    outcome: &'c Outcome,
+    before: Results,
+    after: Results,
+    /// The type of each store that is declared to hold numbers of one type.
+    declared: BTreeMap<Store, Scalar>,
     /// The results of the jittered runs, once they are needed.
-    jittered: Option<Vec<Buffers>>,
+    jittered: Option<Vec<Results>>,
 }
 
-/// A number in a buffer.
+/// One number among the results.
 #[derive(Clone, Copy)]
 struct Cell {
-    slot: u32,
+    store: Store,
     at: usize,
     ty: Scalar,
 }
 
 impl Cell {
-    fn bits(self, buffers: &Buffers) -> u64 {
-        buffers[&self.slot][self.at..]
-            .iter()
-            .take(self.ty.size() as usize)
-            .rfold(0, |bits, &b| bits << 8 | u64::from(b))
+    fn bits(self, results: &Results) -> u64 {
+        let bytes = results[&self.store][self.at..].iter().take(self.ty.size() as usize);
+        bytes.rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
     }
 
-    fn number(self, buffers: &Buffers) -> f64 {
-        let bits = self.bits(buffers);
+    fn number(self, results: &Results) -> f64 {
+        let bits = self.bits(results);
         if self.ty.is_float() { eval::to_f64(self.ty, bits) } else { eval::signed(self.ty, bits) as f64 }
     }
 
-    fn distance(self, a: &Buffers, b: &Buffers) -> f64 {
+    fn distance(self, a: &Results, b: &Results) -> f64 {
         match (self.number(a), self.number(b)) {
-            _ if !self.ty.is_float() => {
-                if self.bits(a) == self.bits(b) {
-                    0.0
-                } else {
-                    f64::INFINITY
-                }
-            }
-            (a, b) if a == b || a.is_nan() && b.is_nan() => 0.0,
+            _ if self.bits(a) == self.bits(b) => 0.0,
+            _ if !self.ty.is_float() => f64::INFINITY,
+            (a, b) if a.is_nan() && b.is_nan() => 0.0,
             (a, b) => (a - b).abs().min(f64::INFINITY),
         }
     }
 
     /// Two units in the last place, or a denormal `f32`, which Metal may flush.
-    fn slack(self, buffers: &Buffers) -> f64 {
-        let (ty, magnitude) = (self.ty, self.bits(buffers) & self.ty.mask() >> 1);
+    fn slack(self, results: &Results) -> f64 {
+        let (ty, magnitude) = (self.ty, self.bits(results) & self.ty.mask() >> 1);
         let unit = if ty.is_float() { eval::to_f64(ty, magnitude + 1) - eval::to_f64(ty, magnitude) } else { 0.0 };
         (2.0 * unit).max(f32::MIN_POSITIVE.into()).min(f64::MAX)
     }
@@ -70,41 +60,44 @@ impl Cell {
 
 impl<'c> Expected<'c> {
     /// `outcome` is that of running `source` on `case`, with races detected.
-    pub(super) fn new(source: &'c Module, case: &'c Case, outcome: Outcome) -> Self {
-        let declared = source.globals.values().filter_map(|global| {
+    pub(super) fn new(source: &'c Module, case: &'c Case, outcome: &'c Outcome) -> Self {
+        let buffers = source.globals.values().filter_map(|global| {
             let GlobalKind::Argument(argument) = &global.kind else { return None };
             let fields = fields("", &argument.type_name, buffer_layout(argument)?);
             let ty = fields.first()?.scalar;
-            (ty.is_float() && fields.iter().all(|field| field.scalar == ty)).then_some((argument.slot.fixed()?, ty))
+            fields.iter().all(|field| field.scalar == ty).then_some((Store::Buffer(argument.slot.fixed()?), ty))
         });
-        Self { source, case, outcome, declared: declared.collect(), jittered: None }
+        let textures = case.textures.iter().map(|(&slot, bound)| (Store::Texture(slot), bound.declared.texel.scalar()));
+        let outputs = case.observed_outputs().map(|(index, port)| (Store::Output(index), port.texel().scalar()));
+        let declared = buffers.chain(textures).chain(outputs).collect();
+        Self { source, case, outcome, before: case.untouched(), after: case.results(outcome), declared, jittered: None }
     }
 
-    /// The number that a byte belongs to. A byte that no store has reached stands alone.
-    fn cell(&self, slot: u32, at: usize) -> Cell {
-        let stores = &self.outcome.stores[&slot];
-        let store = (at.saturating_sub(7)..=at).rev().find_map(|start| Some((start, (*stores.get(start)?)?)));
-        let is_written = || self.outcome.buffers[&slot][at] != self.case.buffers[&slot][at];
-        match (store.filter(|(start, ty)| at < start + ty.size() as usize), self.declared.get(&slot)) {
-            (Some((at, ty)), _) if ty.is_float() => Cell { slot, at, ty },
-            (store, Some(&ty)) if store.is_some() || is_written() => {
-                Cell { slot, at: at - at % ty.size() as usize, ty }
-            }
-            (Some((at, ty)), _) => Cell { slot, at, ty: Scalar::int(8 * ty.size()) },
-            (None, _) => Cell { slot, at, ty: Scalar::Int(8) },
+    /// The number that a byte belongs to. A byte of a buffer that the source leaves alone stands by itself.
+    fn cell(&self, store: Store, at: usize) -> Cell {
+        let types = if let Store::Buffer(slot) = store { &self.outcome.stores[&slot][..] } else { &[] };
+        let stored = (at.saturating_sub(7)..=at).rev().find_map(|start| Some((start, (*types.get(start)?)?)));
+        let stored = stored.filter(|(start, ty)| at < start + ty.size() as usize);
+        let is_set =
+            stored.is_some() || self.before[&store][at] != self.after[&store][at] || !matches!(store, Store::Buffer(_));
+        match (stored, self.declared.get(&store).filter(|ty| ty.is_float() || stored.is_none())) {
+            (Some((at, ty)), _) if ty.is_float() => Cell { store, at, ty },
+            (_, Some(&ty)) if is_set => Cell { store, at: at - at % ty.size() as usize, ty },
+            (Some((at, ty)), _) => Cell { store, at, ty: Scalar::int(8 * ty.size()) },
+            (None, _) => Cell { store, at, ty: Scalar::Int(8) },
         }
     }
 
-    fn disagreements<'f>(&'f self, found: &'f Buffers) -> impl Iterator<Item = Cell> {
-        let expected = &self.outcome.buffers;
-        let changed = expected.iter().filter(|(slot, bytes)| found[slot] != **bytes);
-        let places = changed.flat_map(move |(&slot, bytes)| {
+    fn disagreements<'f>(&'f self, found: &'f Results) -> impl Iterator<Item = Cell> {
+        let expected = &self.after;
+        let changed = expected.iter().filter(|(store, bytes)| found[store] != **bytes);
+        let places = changed.flat_map(move |(&store, bytes)| {
             bytes
                 .iter()
-                .zip(&found[&slot])
+                .zip(&found[&store])
                 .enumerate()
                 .filter(|(_, (a, b))| a != b)
-                .map(move |(at, _)| self.cell(slot, at))
+                .map(move |(at, _)| self.cell(store, at))
         });
         places.filter(move |cell| {
             let spread = self.jittered.iter().flatten().map(|other| cell.distance(expected, other)).fold(0.0, f64::max);
@@ -113,23 +106,22 @@ impl<'c> Expected<'c> {
     }
 
     /// Whether `found` agrees, within the tolerance known so far.
-    pub(super) fn is_close(&self, found: &Buffers) -> bool {
+    pub(super) fn is_close(&self, found: &Results) -> bool {
         self.disagreements(found).next().is_none()
     }
 
     /// Describes where `found` is further off than rounding explains.
-    pub(super) fn difference(&mut self, found: &Buffers) -> Option<String> {
+    pub(super) fn difference(&mut self, found: &Results) -> Option<String> {
         if self.jittered.is_none() && !self.is_close(found) {
             let runs = (0..JITTERED_RUNS).filter_map(|seed| {
                 let run = self.case.run().max_steps(4 * self.outcome.counts.steps).jitter(seed);
                 if seed % 4 < 2 { run } else { run.unfused_fma().reversed() }.run(self.source).ok()
             });
-            self.jittered = Some(runs.map(|outcome| outcome.buffers).collect());
+            self.jittered = Some(runs.map(|outcome| self.case.results(&outcome)).collect());
         }
         let mut disagreements = self.disagreements(found);
-        let cell @ Cell { slot, at, ty } = disagreements.next()?;
-        let (found, expected, bytes) =
-            (cell.number(found), cell.number(&self.outcome.buffers), 1 + disagreements.count());
-        Some(format!("the {ty} at byte {at} of buffer {slot} is {found:e}, not {expected:e}; {bytes} bytes differ"))
+        let cell @ Cell { store, at, ty } = disagreements.next()?;
+        let (found, expected, bytes) = (cell.number(found), cell.number(&self.after), 1 + disagreements.count());
+        Some(format!("the {ty} at byte {at} of {store:?} is {found:e}, not {expected:e}; {bytes} bytes differ"))
     }
 }

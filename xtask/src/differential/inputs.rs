@@ -6,11 +6,14 @@
 
 use air2spv::BufferMode;
 use fastrand::Rng;
-use tir::interface::{Layout, Resource};
+use tir::graphics::{Handle, Texel};
+use tir::interface::{Layout, Resource, Stage};
+use tir::interp::Trap;
 use tir::{GlobalKind, GroupOp, Module, Op, Position, Scalar, Space};
 
-use super::case::{Case, Pointer};
+use super::case::{Case, INVOCATIONS, Pointer};
 use super::fields::{Field, bits_of, fields};
+use super::scene;
 use super::search::{Work, operations};
 
 /// The slot of the first buffer that only pointers reach.
@@ -32,7 +35,10 @@ enum Role {
 const HINTS: [(&[&str], Role); 5] = [
     (&["stride", "_ld", "lda", "ldb", "ldc", "ldd", "pitch"], Role::Stride),
     (&["ndim", "num_dim", "rank"], Role::Rank),
-    (&["offset", "_log", "pad", "shift", "start", "base", "ind", "idx", "mode", "type"], Role::Offset),
+    (
+        &["offset", "_log", "pad", "shift", "start", "base", "ind", "idx", "mode", "type", "level", "layer"],
+        Role::Offset,
+    ),
     (&["factor", "group", "dil", "tiles", "batch", "partitions", "heads"], Role::Factor),
     (&["size", "shape", "dim", "len", "num", "count"], Role::Extent),
 ];
@@ -63,7 +69,7 @@ struct Generator<'r> {
     buffer_bytes: usize,
 }
 
-pub(super) fn generate(module: &Module, rng: &mut Rng) -> Case {
+pub(super) fn generate(module: &Module, rng: &mut Rng) -> Result<Case, Trap> {
     let cooperates = Work::ALL.iter().any(|work| work.is_in(module));
     let extent =
         pick(rng, if cooperates { &[4, 8, 16, 32, 32, 40, 64, 64, 128, 256, 512] } else { &[2, 3, 4, 7, 8, 32, 64] });
@@ -82,11 +88,12 @@ pub(super) fn generate(module: &Module, rng: &mut Rng) -> Case {
         rng,
     };
     generator.dispatch(module, cooperates);
-    generator.arguments(module);
-    generator.case
+    generator.constants(module);
+    generator.arguments(&*generator.case.run().specialize(module)?);
+    Ok(generator.case)
 }
 
-fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+pub(super) fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
     choices[rng.usize(..choices.len())]
 }
 
@@ -123,6 +130,9 @@ impl Generator<'_> {
             case.threads[0] = self.extent as u32;
         }
         case.promised = rng.bool();
+        if interface.stage != Stage::Kernel {
+            (case.threads, case.threadgroup, case.promised) = ([INVOCATIONS as u32, 1, 1], [4, 1, 1], false);
+        }
         case.mode = pick(rng, &[BufferMode::Descriptor, BufferMode::DescriptorAndOffset, BufferMode::Address]);
         let align = module.globals.values().filter_map(|global| match &global.kind {
             GlobalKind::Argument(argument) => super::fields::buffer_layout(argument).map(|layout| layout.align),
@@ -131,27 +141,44 @@ impl Generator<'_> {
         case.offset = if case.mode == BufferMode::Descriptor { 0 } else { align.fold(4, u32::max) * rng.u32(..4) };
     }
 
-    fn arguments(&mut self, module: &Module) {
+    fn constants(&mut self, module: &Module) {
         for global in module.globals.values() {
-            match &global.kind {
-                GlobalKind::FunctionConstant(constant) => {
-                    let extent = if constant.scalar.bits() > 8 { self.extent as u32 } else { 3 };
-                    let choices: &[u32] = if constant.scalar == Scalar::Bool { &[0, 1] } else { &[0, 1, 2, 4, extent] };
-                    let value = pick(self.rng, choices);
-                    self.case.constants.insert(constant.index, (value, constant.scalar, constant.lanes));
-                }
-                GlobalKind::Argument(argument) => match (argument.slot.fixed(), &argument.resource) {
-                    (Some(slot), Resource::Buffer(layout)) => {
-                        self.buffer(slot, &global.name, &argument.type_name, layout, global.space == Space::Constant);
-                    }
-                    (Some(slot), Resource::Threadgroup(_)) => {
-                        self.case.threadgroup_lengths.insert(slot, 8192);
-                    }
-                    _ => {}
-                },
-                _ => {}
+            if let GlobalKind::FunctionConstant(constant) = &global.kind {
+                let (extent, any) = (self.extent.min(constant.scalar.mask() / 2) as u32, self.rng.u32(..128));
+                let choices: &[u32] =
+                    if constant.scalar == Scalar::Bool { &[0, 1] } else { &[0, 1, 2, 3, 4, extent, any] };
+                let value = pick(self.rng, choices);
+                self.case.constants.insert(constant.index, (value, constant.scalar, constant.lanes));
             }
         }
+    }
+
+    /// Binds what a module takes, once its function constants are bound.
+    fn arguments(&mut self, module: &Module) {
+        let (mut samplers, has_mipmaps) = (Vec::new(), self.rng.bool());
+        for global in module.globals.values() {
+            let GlobalKind::Argument(argument) = &global.kind else { continue };
+            let [first, count, enabled] =
+                [argument.slot, argument.count, argument.enabled].map(|it| it.fixed().unwrap_or(0));
+            for slot in (first..MAX_SLOTS).take(if enabled == 0 { 0 } else { count as usize }) {
+                match &argument.resource {
+                    Resource::Buffer(layout) => {
+                        self.buffer(slot, &global.name, &argument.type_name, layout, global.space == Space::Constant);
+                    }
+                    Resource::Threadgroup(_) => self.case.threadgroup_lengths.extend([(slot, 8192)]),
+                    Resource::Handle(Handle::Texture(declared)) => {
+                        self.case.textures.insert(slot, scene::texture(self.rng, *declared, has_mipmaps));
+                    }
+                    Resource::Handle(_) => samplers.push(slot),
+                }
+            }
+        }
+        let may_filter = self.case.textures.values().all(|bound| bound.declared.texel == Texel::Float);
+        self.case.samplers.extend(samplers.into_iter().map(|slot| (slot, scene::sampler(self.rng, may_filter))));
+        let (interface, case) = (&module.interface, &mut self.case);
+        let inputs = interface.graphics.inputs.iter().map(|port| scene::input(self.rng, interface.stage, port));
+        (case.corners, case.inputs) = inputs.unzip();
+        case.interface = interface.clone();
     }
 
     fn buffer(&mut self, slot: u32, name: &str, type_name: &str, layout: &Layout, is_constant: bool) {

@@ -6,9 +6,12 @@
 
 mod case;
 mod compare;
+mod driver;
 mod fields;
 mod inputs;
 mod report;
+mod results;
+mod scene;
 mod search;
 
 use std::collections::HashMap;
@@ -61,10 +64,13 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let mut report = Report::default();
     args.selection.each_library(|_, entries| {
         let mut taken = HashMap::new();
-        let chosen = entries.iter().filter(|entry| entry.stage() == Stage::Kernel).filter(|entry| {
-            let count = taken.entry(family(entry.name())).and_modify(|count| *count += 1).or_insert(1);
-            args.per_family.is_none_or(|most| *count <= most)
-        });
+        let chosen = entries
+            .iter()
+            .filter(|entry| matches!(entry.stage(), Stage::Kernel | Stage::Vertex | Stage::Fragment))
+            .filter(|entry| {
+                let count = taken.entry(family(entry.name())).and_modify(|count| *count += 1).or_insert(1);
+                args.per_family.is_none_or(|most| *count <= most)
+            });
         let verdicts = chosen.collect::<Vec<_>>().into_par_iter().with_max_len(1).filter_map(|entry| {
             let verdict = rig.judge(args, entry)?;
             if args.verbose || verdict.is_fault() {
@@ -107,7 +113,7 @@ impl Rig {
             Err(reason) => Verdict::Dropped(reason),
             Ok((case, outcome)) => {
                 let counts = outcome.counts;
-                let checked = self.check(entry, &case, &mut Expected::new(&source, &case, outcome));
+                let checked = self.check(entry, &source, &case, &mut Expected::new(&source, &case, &outcome));
                 if args.verbose && checked.as_ref().is_err_and(Verdict::is_fault) {
                     println!("{case}");
                 }
@@ -116,14 +122,14 @@ impl Rig {
         })
     }
 
-    fn check(&self, entry: &Entry, case: &Case, expected: &mut Expected) -> Result<(), Verdict> {
+    fn check(&self, entry: &Entry, source: &Module, case: &Case, expected: &mut Expected) -> Result<(), Verdict> {
         let options = case.options(Options::new().target(self.target.clone()));
         let passes: Vec<_> = air2spv::step_names().skip(1).take_while(|&step| step != "emit").collect();
         let width = self.target.subgroup_sizes().map_or(8, |(least, _)| least);
         let mut interpret = |pass: &str| {
             let differs = |detail| Verdict::Differs { after: pass.into(), detail };
             match case.run().subgroup_size(width).run(&module_after(entry, &options, pass)?) {
-                Ok(outcome) => expected.difference(&outcome.buffers).map(differs).map_or(Ok(()), Err),
+                Ok(outcome) => expected.difference(&case.results(&outcome)).map(differs).map_or(Ok(()), Err),
                 Err(trap) if trap.kind == TrapKind::MemoryLimit => Ok(()),
                 Err(trap) => Err(differs(trap.to_string())),
             }
@@ -132,8 +138,7 @@ impl Rig {
             return if verdict.is_fault() { passes.iter().try_for_each(|pass| interpret(pass)) } else { Err(verdict) };
         }
         let Some(device) = &self.device else { return Ok(()) };
-        let found = case.dispatch(device, &entry.compile(&options)?);
-        let found = found.map_err(|error| Verdict::Refused(error.to_string()))?;
+        let found = driver::run(device, case, entry, source, &options)?;
         expected.difference(&found).map_or(Ok(()), |detail| Err(Verdict::Differs { after: "emit".into(), detail }))
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use fastrand::Rng;
-use tir::interp::{Counts, Outcome, TrapKind, Undefined};
+use tir::interp::{Counts, Outcome, Trap, TrapKind, Undefined};
 use tir::{GroupOp, Module, Op};
 
 use super::case::Case;
@@ -59,9 +59,9 @@ pub(super) enum Reason {
     Traps,
 }
 
-impl From<TrapKind> for Reason {
-    fn from(kind: TrapKind) -> Self {
-        match kind {
+impl From<Trap> for Reason {
+    fn from(trap: Trap) -> Self {
+        match trap.kind {
             TrapKind::Race(_) => Self::Races,
             TrapKind::OutOfBounds { .. } | TrapKind::WildPointer(_) | TrapKind::Misaligned(_) => Self::LeavesItsMemory,
             TrapKind::StepLimit => Self::TakesTooLong,
@@ -76,26 +76,25 @@ pub(super) fn find(module: &Module, rng: &mut Rng) -> Result<(Case, Outcome), Re
     let ideal = (Work::ALL.iter().filter(|work| work.is_in(module)).count(), ENOUGH_WORDS);
     let (mut best, mut best_score, mut steps, mut reasons) = (None, (0, 0), 0, BTreeMap::new());
     for _ in 0..ATTEMPTS {
-        let case = inputs::generate(module, rng);
-        let run = case.run().max_steps(RUN_STEPS);
-        let attempt =
-            run.clone().detect_races().run(module).map_err(|trap| Reason::from(trap.kind)).and_then(|outcome| {
-                steps += outcome.counts.steps;
-                let score =
-                    (Work::ALL.iter().filter(|work| work.ran(&outcome.counts)).count(), new_words(&case, &outcome));
-                if score.1 == 0 || score <= best_score {
-                    return Err(Reason::ChangesNothing);
+        let attempt = inputs::generate(module, rng).map_err(Reason::from).and_then(|case| {
+            let run = case.run().max_steps(RUN_STEPS);
+            let outcome = run.clone().detect_races().run(module)?;
+            steps += outcome.counts.steps;
+            let done = Work::ALL.iter().filter(|work| work.ran(&outcome.counts)).count();
+            let score = (done, new_words(&case, &outcome));
+            if score.1 == 0 || score <= best_score {
+                return Err(Reason::ChangesNothing);
+            }
+            let expected = Expected::new(module, &case, &outcome);
+            for other in [run.clone().undefined(Undefined::Ones).reversed(), run.undefined(Undefined::Junk(1))] {
+                if !other.run(module).is_ok_and(|other| expected.is_close(&case.results(&other))) {
+                    return Err(Reason::DependsOnUndefinedOrOrder);
                 }
-                let expected = Expected::new(module, &case, outcome.clone());
-                for other in [run.clone().undefined(Undefined::Ones).reversed(), run.undefined(Undefined::Junk(1))] {
-                    if !other.run(module).is_ok_and(|other| expected.is_close(&other.buffers)) {
-                        return Err(Reason::DependsOnUndefinedOrOrder);
-                    }
-                }
-                Ok((score, outcome))
-            });
+            }
+            Ok((score, (case, outcome)))
+        });
         match attempt {
-            Ok((score, outcome)) => (best, best_score) = (Some((case, outcome)), score),
+            Ok((score, found)) => (best, best_score) = (Some(found), score),
             Err(reason) => {
                 *reasons.entry(reason).or_insert(0) += 1;
                 steps += if reason == Reason::TakesTooLong { RUN_STEPS } else { 0 };
@@ -111,7 +110,7 @@ pub(super) fn find(module: &Module, rng: &mut Rng) -> Result<(Case, Outcome), Re
 /// How many different words a run has changed others into, up to [`ENOUGH_WORDS`].
 fn new_words(case: &Case, outcome: &Outcome) -> usize {
     let mut words = HashSet::new();
-    for (before, after) in case.initial().values().zip(outcome.buffers.values()).filter(|(a, b)| a != b) {
+    for (before, after) in case.untouched().values().zip(case.results(outcome).values()).filter(|(a, b)| a != b) {
         let pairs = before.as_chunks::<4>().0.iter().zip(after.as_chunks::<4>().0);
         words.extend(pairs.filter(|(old, new)| old != new).map(|(_, new)| *new).take(4096));
     }

@@ -18,8 +18,8 @@ pub const HEAP: u32 = 1 << 16;
 
 /// A number that a buffer can hold.
 pub trait Element: Copy {
-    /// Appends its bytes, the lowest first.
-    fn append_to(self, bytes: &mut Vec<u8>);
+    /// The bytes of these numbers, the lowest of each first.
+    fn to_bytes(numbers: &[Self]) -> Vec<u8>;
     /// Reads each whole number in `bytes`.
     fn read_all(bytes: &[u8]) -> Vec<Self>;
 }
@@ -27,8 +27,8 @@ pub trait Element: Copy {
 macro_rules! elements {
     ($($ty:ty),*) => {$(
         impl Element for $ty {
-            fn append_to(self, bytes: &mut Vec<u8>) {
-                bytes.extend(self.to_le_bytes());
+            fn to_bytes(numbers: &[Self]) -> Vec<u8> {
+                numbers.iter().map(|number| number.to_le_bytes()).collect::<Vec<_>>().into_flattened()
             }
 
             fn read_all(bytes: &[u8]) -> Vec<Self> {
@@ -37,7 +37,17 @@ macro_rules! elements {
         }
     )*};
 }
-elements!(u8, u16, u32, u64, i8, i16, i32, i64, f16, bf16, f32);
+elements!(u16, u32, u64, i8, i16, i32, i64, f16, bf16, f32);
+
+impl Element for u8 {
+    fn to_bytes(numbers: &[Self]) -> Vec<u8> {
+        numbers.into()
+    }
+
+    fn read_all(bytes: &[u8]) -> Vec<Self> {
+        bytes.into()
+    }
+}
 
 /// What stands for a value that may be anything: [`Op::Undef`](crate::Op::Undef), memory that nothing has written, a
 /// shift by the width or more, and the like. A result that is the same for two choices does not depend on them.
@@ -156,9 +166,7 @@ impl Run {
     /// Binds a buffer at an offset in bytes. Code that asks for
     /// [`BufferOffset`](crate::HostValue::BufferOffset) counts its elements from the start, and other code from there.
     pub fn buffer_at<T: Element>(mut self, slot: u32, contents: &[T], offset: u32) -> Self {
-        let mut bytes = Vec::with_capacity(size_of_val(contents));
-        contents.iter().for_each(|element| element.append_to(&mut bytes));
-        self.buffers.insert(slot, (bytes, offset));
+        self.buffers.insert(slot, (T::to_bytes(contents), offset));
         self
     }
 

@@ -1,0 +1,95 @@
+//! What a run leaves, in one form for the interpreter and the driver.
+
+use std::collections::BTreeMap;
+
+use tir::graphics::{Builtin, Port, Role};
+use tir::interface::Stage;
+use tir::interp::{Element, Image, Outcome};
+
+use super::case::{Case, INVOCATIONS};
+
+/// Something that a function can change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Store {
+    Buffer(u32),
+    /// The texels of every level, each of four words.
+    Texture(u32),
+    /// Four words for each invocation.
+    Output(u16),
+}
+
+pub(super) type Results = BTreeMap<Store, Vec<u8>>;
+
+pub(super) fn bytes_of(texels: &[[u32; 4]]) -> Vec<u8> {
+    u32::to_bytes(texels.as_flattened())
+}
+
+pub(super) fn image_bytes(image: &Image) -> Vec<u8> {
+    image.levels().flat_map(bytes_of).collect()
+}
+
+pub(super) fn is_depth(port: &Port) -> bool {
+    matches!(port.builtin(), Some(Builtin::Depth | Builtin::DepthGreater | Builtin::DepthLess))
+}
+
+/// Whether a draw shows what a fragment function sets an output to.
+pub(super) fn reaches_a_target(port: &Port) -> bool {
+    matches!(port.role, Role::Color { source, .. } if source.fixed() == Some(0))
+        || is_depth(port)
+        || port.builtin() == Some(Builtin::Stencil)
+}
+
+/// Clears the components that a port lacks, and brings the others into the range of its target.
+pub(super) fn as_stored(port: &Port, mut components: [u32; 4]) -> [u32; 4] {
+    components[usize::from(port.lanes)..].fill(0);
+    if is_depth(port) {
+        components[0] = f32::from_bits(components[0]).clamp(0.0, 1.0).to_bits();
+    } else if port.builtin() == Some(Builtin::Stencil) {
+        components[0] &= 0xff;
+    }
+    components
+}
+
+impl Case {
+    /// The results of a run that does nothing.
+    pub(super) fn untouched(&self) -> Results {
+        self.gather(self.initial(), |slot| &self.textures[&slot].image, |_, _| None)
+    }
+
+    pub(super) fn results(&self, outcome: &Outcome) -> Results {
+        let output = |port, invocation| {
+            outcome.outputs.get(&port)?.get(&invocation).filter(|_| !outcome.discarded.contains(&invocation)).copied()
+        };
+        self.gather(outcome.buffers.clone(), |slot| &outcome.textures[&slot], output)
+    }
+
+    /// The outputs that are compared.
+    pub(super) fn observed_outputs(&self) -> impl Iterator<Item = (u16, &Port)> {
+        let outputs = (0..).zip(&self.interface.graphics.outputs).filter(|(_, port)| port.is_enabled());
+        outputs.filter(|(_, port)| self.interface.stage == Stage::Vertex || reaches_a_target(port))
+    }
+
+    /// What the target of an output holds before a draw, for each invocation. A colour input reads it too.
+    pub(super) fn background(&self, output: &Port) -> Vec<[u32; 4]> {
+        let mut inputs = self.interface.graphics.inputs.iter().zip(&self.inputs);
+        let fetched = inputs.find(|(input, _)| matches!(input.role, Role::Color { .. }) && input.role == output.role);
+        fetched.map_or(vec![[0; 4]; INVOCATIONS], |(_, values)| values.clone())
+    }
+
+    fn gather<'i>(
+        &self,
+        buffers: BTreeMap<u32, Vec<u8>>,
+        texture: impl Fn(u32) -> &'i Image,
+        output: impl Fn(u16, u32) -> Option<[u32; 4]>,
+    ) -> Results {
+        let mut results: Results = buffers.into_iter().map(|(slot, bytes)| (Store::Buffer(slot), bytes)).collect();
+        let written = self.textures.iter().filter(|(_, texture)| texture.declared.writable);
+        results.extend(written.map(|(&slot, _)| (Store::Texture(slot), image_bytes(texture(slot)))));
+        for (index, port) in self.observed_outputs() {
+            let values =
+                (0..).zip(self.background(port)).map(|(at, old)| as_stored(port, output(index, at).unwrap_or(old)));
+            results.insert(Store::Output(index), bytes_of(&values.collect::<Vec<_>>()));
+        }
+        results
+    }
+}
