@@ -55,6 +55,20 @@ pub extern "C" fn air2spv_compile(
     })
 }
 
+/// Makes a vertex stage that covers the target with three vertices, and writes every varying that `fragment` reads.
+#[unsafe(no_mangle)]
+pub extern "C" fn air2spv_compile_passthrough(
+    fragment: Option<&Shader>,
+    options: Option<&Options>,
+    result: Option<&mut MaybeUninit<*mut Shader>>,
+) -> Option<Box<Error>> {
+    produce(result, || {
+        let fragment = fragment.ok_or_else(|| Error::null("fragment"))?.inner.reflection();
+        let inner = air2spv::graphics::passthrough(fragment, &Options::for_request(options))?;
+        Ok(Shader { inner, json: OnceLock::new() })
+    })
+}
+
 /// Works out the key under which to keep what `air2spv_compile` gives.
 #[unsafe(no_mangle)]
 pub extern "C" fn air2spv_cache_key(

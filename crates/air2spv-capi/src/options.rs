@@ -3,11 +3,11 @@
 use std::ffi::c_char;
 use std::time::{Duration, Instant};
 
-use air2spv::{Cancellation, ConstantId, ConstantValue, Layout, Target};
+use air2spv::{Cancellation, ConstantId, ConstantValue, Layout, Limits, Target};
 
 use crate::error::{Outcome, guard};
-use crate::library::STAGES;
-use crate::{Error, read_str};
+use crate::library::{STAGES, entry};
+use crate::{Error, Library, Shader, read_str};
 
 /// One of the tables in which resources have their indices.
 #[repr(C)]
@@ -38,6 +38,7 @@ pub struct Options {
     inner: air2spv::Options,
     pub(crate) target: Target,
     layout: Layout,
+    neighbour: Option<air2spv::Shader>,
     timeout: Option<Duration>,
     cancellation: Cancellation,
 }
@@ -48,6 +49,7 @@ impl Options {
         let Some(options) = options else { return air2spv::Options::new() };
         let deadline = options.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let inner = options.inner.clone().target(options.target.clone()).layout(options.layout.clone());
+        let inner = options.neighbour.iter().fold(inner, |inner, neighbour| inner.link(neighbour.reflection()));
         deadline.into_iter().fold(inner.cancellation(options.cancellation.clone()), air2spv::Options::deadline)
     }
 }
@@ -205,6 +207,57 @@ pub extern "C" fn air2spv_options_bind(
     binding: u32,
 ) -> Option<Box<Error>> {
     lay_out(options, |layout| Ok(layout.bind(stage_of(stage)?, kind_of(kind)?, index, set, binding)))
+}
+
+/// Links a visible or intersection function, which is copied. Functions are numbered from 1 in the order of these calls.
+#[unsafe(no_mangle)]
+pub extern "C" fn air2spv_options_linked_function(
+    options: Option<&mut Options>,
+    library: Option<&Library>,
+    index: usize,
+) -> Option<Box<Error>> {
+    choose(options, |inner| Ok(inner.linked_function(entry(library, index)?)))
+}
+
+/// Gives varyings the locations that they have in the neighbouring stage of a pipeline, or with NULL the order of their
+/// declarations.
+#[unsafe(no_mangle)]
+pub extern "C" fn air2spv_options_link(
+    options: Option<&mut Options>,
+    neighbour: Option<&Shader>,
+) -> Option<Box<Error>> {
+    change(options, |options| {
+        options.neighbour = neighbour.map(|shader| shader.inner.clone());
+        Ok(())
+    })
+}
+
+/// Sets the samples in each pixel of the targets, and how often each vertex is amplified. Both are 1 at first.
+#[unsafe(no_mangle)]
+pub extern "C" fn air2spv_options_drawing(
+    options: Option<&mut Options>,
+    samples: u32,
+    amplification: u32,
+) -> Option<Box<Error>> {
+    choose(options, |inner| Ok(inner.samples(samples).amplification(amplification)))
+}
+
+/// Says that the sampler bound at this index takes coordinates in texels.
+#[unsafe(no_mangle)]
+pub extern "C" fn air2spv_options_pixel_sampler(options: Option<&mut Options>, index: u32) -> Option<Box<Error>> {
+    choose(options, |inner| Ok(inner.pixel_sampler(index)))
+}
+
+/// Limits the bytes of one function's module, its instructions after inlining, and the bytes of its SPIR-V.
+#[unsafe(no_mangle)]
+pub extern "C" fn air2spv_options_limits(
+    options: Option<&mut Options>,
+    module_bytes: u64,
+    instructions: u64,
+    output_bytes: u64,
+) -> Option<Box<Error>> {
+    let limits = Limits::new().module_bytes(module_bytes).instructions(instructions).output_bytes(output_bytes);
+    choose(options, |inner| Ok(inner.limits(limits)))
 }
 
 /// Limits the time of each call of `air2spv_compile`.

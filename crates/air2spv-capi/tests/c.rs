@@ -91,7 +91,10 @@ fn the_example_gives_what_rust_gives() {
 #[test]
 fn choices_take_effect_and_misuse_is_an_error() {
     let prefix = Prefix::shared();
-    succeed(Command::new(prefix.build("tests/calls.c")).arg(kernel()).arg(prefix.pkg_config(&["--modversion"]).trim()));
+    let (triangle, version) =
+        (Path::new(ROOT).join("../../examples/triangle.ll"), prefix.pkg_config(&["--modversion"]));
+    let arguments = [&kernel(), &fs::read_to_string(triangle).unwrap(), version.trim()];
+    succeed(Command::new(prefix.build("tests/calls.c")).args(arguments));
 }
 
 /// `UPDATE=1` writes it again.

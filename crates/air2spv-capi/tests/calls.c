@@ -1,4 +1,5 @@
-// Calls what the example does not, rightly and wrongly. Its argument is a kernel with one buffer.
+// Calls what the example does not, rightly and wrongly. Its arguments are the text of a kernel with one buffer, that
+// of a vertex and a fragment function, and the version.
 
 #include <air2spv.h>
 #include <assert.h>
@@ -28,6 +29,10 @@ static void misuse(const Air2spvLibrary *library) {
     FAILS(air2spv_options_constant(options, "0", "maybe"), BAD_REQUEST);
     FAILS(air2spv_options_constant(options, "\xff", "1"), BAD_REQUEST);
     FAILS(air2spv_options_base(options, AIR2SPV_STAGE_OTHER, 0, 0), BAD_REQUEST);
+    OK(air2spv_options_limits(options, 1 << 20, 1 << 20, 16));
+    FAILS(air2spv_compile(NULL, library, 0, options, &shader), LIMIT);
+    OK(air2spv_options_linked_function(options, library, 0));
+    FAILS(air2spv_compile(NULL, library, 0, options, &shader), BAD_REQUEST);
     OK(air2spv_options_timeout(options, 0));
     FAILS(air2spv_compile(NULL, library, 0, options, &shader), DEADLINE);
     air2spv_options_cancel(options);
@@ -64,13 +69,40 @@ static void choices(const Air2spvLibrary *library) {
     air2spv_options_free(options);
 }
 
+static void drawing(const char *text) {
+    Air2spvLibrary *library;
+    Air2spvShader *fragment, *vertex, *cover;
+    Air2spvOptions *options = air2spv_options_new();
+    OK(air2spv_library_open((const uint8_t *)text, strlen(text), &library));
+    assert(air2spv_library_stage(library, 1) == AIR2SPV_STAGE_FRAGMENT);
+    OK(air2spv_options_drawing(options, 4, 1));
+    OK(air2spv_options_pixel_sampler(options, 0));
+    OK(air2spv_compile(NULL, library, 1, options, &fragment));
+    OK(air2spv_compile_passthrough(fragment, options, &cover));
+    assert(strstr(air2spv_shader_reflection(cover), "user(color)"));
+
+    Air2spvCacheKey alone, linked;
+    OK(air2spv_cache_key(library, 0, options, &alone));
+    OK(air2spv_options_link(options, fragment));
+    air2spv_shader_free(fragment);
+    OK(air2spv_cache_key(library, 0, options, &linked));
+    assert(memcmp(&alone, &linked, sizeof alone) != 0);
+    OK(air2spv_compile(NULL, library, 0, options, &vertex));
+    FAILS(air2spv_compile_passthrough(vertex, options, &fragment), BAD_REQUEST);
+    air2spv_shader_free(vertex);
+    air2spv_shader_free(cover);
+    air2spv_options_free(options);
+    air2spv_library_free(library);
+}
+
 int main(int argc, char **argv) {
-    assert(argc == 3 && strcmp(air2spv_version(), argv[2]) == 0);
+    assert(argc == 4 && strcmp(air2spv_version(), argv[3]) == 0);
     Air2spvLibrary *library;
     OK(air2spv_library_open((const uint8_t *)argv[1], strlen(argv[1]), &library));
     assert(air2spv_library_count(library) == 1 && strcmp(air2spv_library_name(library, 0), "test") == 0);
     misuse(library);
     choices(library);
+    drawing(argv[2]);
     air2spv_library_free(library);
     return 0;
 }

@@ -72,7 +72,7 @@ impl Compiler {
         // Freeing takes time, so it happens after the lock is released.
         let evicted = self.cache().settle(digest);
         drop(evicted);
-        result
+        options.limits.admit(result?)
     }
 
     /// What it has done and holds.

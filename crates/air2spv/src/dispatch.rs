@@ -228,10 +228,6 @@ fn misfit(reflection: &Reflection, reason: Clause) -> Error {
     Error::in_function(ErrorCode::BadRequest, &reflection.name, format_args!("does not fit the dispatch: {reason}"))
 }
 
-fn within(reflection: &Reflection, what: &str, found: u64, limit: u64) -> Result<(), Error> {
-    if found <= limit {
-        return Ok(());
-    }
-    let clause = format_args!("needs {found} {what}, and the limit is {limit}");
-    Err(Error::in_function(ErrorCode::Limit, &reflection.name, clause))
+fn within(reflection: &Reflection, what: &'static str, found: u64, limit: u64) -> Result<(), Error> {
+    Error::check_limit(&reflection.name, what, found, limit)
 }

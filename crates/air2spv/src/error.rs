@@ -73,6 +73,11 @@ impl Error {
         Self::new(code, format_args!("`{}` {clause}", printable(function)))
     }
 
+    /// Fails if `found` is past `limit`.
+    pub(crate) fn check_limit(function: &str, what: &'static str, found: u64, limit: u64) -> Result<(), Self> {
+        Cause::check_limit(what, found, limit).map_err(|refusal| Self::in_function(ErrorCode::Limit, function, refusal))
+    }
+
     pub(crate) fn with_help(mut self, help: impl fmt::Display) -> Self {
         self.0.help = Some(escape(&help.to_string(), MAX_MESSAGE).into_owned());
         self

@@ -3,10 +3,11 @@
 use std::fmt;
 use std::sync::OnceLock;
 
-use rustc_hash::FxHashMap;
-
 use crate::pipeline::{Job, guarded};
 use crate::{CacheKey, Error, ErrorCode, Limits, Options, Shader, Stage, Timings, printable};
+
+/// The most entries of one name that are compared, to find out whether they are one function.
+const MAX_COPIES: usize = 32;
 
 /// The entry points of a metallib, a bitcode module, LLVM text, or a Mach-O file with libraries inside.
 ///
@@ -15,8 +16,9 @@ use crate::{CacheKey, Error, ErrorCode, Limits, Options, Shader, Stage, Timings,
 pub struct Library<'a> {
     entries: Vec<Entry<'a>>,
     platforms: Vec<Option<String>>,
-    /// The first entry of each name, and whether another has it too.
-    by_name: OnceLock<FxHashMap<String, (usize, bool)>>,
+    /// The places of the entries, in the order of their names.
+    by_name: OnceLock<Vec<usize>>,
+    /// Set by the first search.
     searched: OnceLock<()>,
 }
 
@@ -62,41 +64,32 @@ impl<'a> Library<'a> {
 
     /// The one entry point of this name. The error for a mistyped name holds the nearest ones.
     pub fn find(&self, name: &str) -> Result<&Entry<'a>, Error> {
-        // One search is cheaper than an index.
-        let found = if self.searched.set(()).is_ok() { self.scan(name) } else { self.index().get(name).copied() };
-        match found {
-            Some((place, false)) => Ok(&self.entries[place]),
-            Some((_, true)) => Err(self.ambiguous(name)),
-            None => Err(no_such_function(name, self.entries.iter().map(Entry::name))),
+        let namesakes: Vec<_> = if self.searched.set(()).is_ok() {
+            // One search is cheaper than an index.
+            self.entries.iter().filter(|entry| entry.name == name).collect()
+        } else {
+            let order = self.by_name.get_or_init(|| self.sorted());
+            let first = order.partition_point(|&place| *self.entries[place].name < *name);
+            order[first..].iter().map(|&place| &self.entries[place]).take_while(|entry| entry.name == name).collect()
+        };
+        match namesakes[..] {
+            [] => Err(no_such_function(name, self.entries.iter().map(Entry::name))),
+            [first, ref rest @ ..] if rest.len() < MAX_COPIES && rest.iter().all(|it| it.bytes == first.bytes) => {
+                Ok(first)
+            }
+            _ => {
+                let parts: Vec<_> = namesakes.iter().take(MAX_COPIES).map(|entry| entry.part.to_string()).collect();
+                let clause = format_args!("names different functions, in libraries {}", parts.join(", "));
+                let error = Error::in_function(ErrorCode::AmbiguousFunction, name, clause);
+                Err(error.with_help("choose the entry by its library"))
+            }
         }
     }
 
-    fn scan(&self, name: &str) -> Option<(usize, bool)> {
-        let mut places = (0..self.entries.len()).filter(|&place| self.entries[place].name == name);
-        let first = places.next()?;
-        Some((first, places.any(|place| self.differ(first, place))))
-    }
-
-    fn index(&self) -> &FxHashMap<String, (usize, bool)> {
-        self.by_name.get_or_init(|| {
-            let mut index = FxHashMap::default();
-            for (place, entry) in self.entries.iter().enumerate() {
-                let (first, ambiguous) = index.entry(entry.name.clone()).or_insert((place, false));
-                *ambiguous = *ambiguous || self.differ(*first, place);
-            }
-            index
-        })
-    }
-
-    fn differ(&self, a: usize, b: usize) -> bool {
-        let (a, b) = (self.entries[a].bytes, self.entries[b].bytes);
-        !std::ptr::eq(a, b) && a != b
-    }
-
-    fn ambiguous(&self, name: &str) -> Error {
-        let parts = self.entries.iter().filter(|entry| entry.name == name).take(16).map(|entry| entry.part.to_string());
-        let clause = format_args!("names different functions, in libraries {}", parts.collect::<Vec<_>>().join(", "));
-        Error::in_function(ErrorCode::AmbiguousFunction, name, clause).with_help("choose the entry by its library")
+    fn sorted(&self) -> Vec<usize> {
+        let mut order: Vec<_> = (0..self.entries.len()).collect();
+        order.sort_by_key(|&place| &self.entries[place].name);
+        order
     }
 }
 

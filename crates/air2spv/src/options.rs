@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use crate::{ConstantId, ConstantValue, Error, ErrorCode, Layout, Target};
+use crate::{ConstantId, ConstantValue, Error, ErrorCode, Layout, Shader, Target};
 
 /// The bound function constants, sorted by id.
 pub(crate) type Constants = Vec<(air_lower_passes::ConstantId, air_lower_passes::ConstantValue)>;
@@ -24,10 +24,17 @@ pub enum BufferMode {
 }
 
 /// How much work an input may ask for. Past a limit, it is refused.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Limits {
     pub(crate) parser: air_parse::Limits,
     passes: air_lower_passes::Limits,
+    output_bytes: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { parser: Default::default(), passes: Default::default(), output_bytes: 1 << 26 }
+    }
 }
 
 impl Limits {
@@ -84,6 +91,18 @@ impl Limits {
     pub fn variable_bytes(mut self, bytes: u64) -> Self {
         self.passes.variable_bytes = bytes;
         self
+    }
+
+    /// Limits the size of one SPIR-V module.
+    pub fn output_bytes(mut self, bytes: u64) -> Self {
+        self.output_bytes = bytes;
+        self
+    }
+
+    /// Passes on a shader that is small enough.
+    pub(crate) fn admit(&self, shader: Shader) -> Result<Shader, Error> {
+        let (found, limit) = (size_of_val(shader.words()) as u64, self.output_bytes);
+        Error::check_limit(&shader.reflection().name, "bytes of SPIR-V", found, limit).map(|()| shader)
     }
 }
 

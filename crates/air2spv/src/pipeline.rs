@@ -52,7 +52,7 @@ pub(crate) fn compile_module(mut module: Module, options: &Options) -> Result<Sh
         let name = module.interface.name.clone();
         let job = Job::new(&[], &name, options);
         job.run(phases.flat_map(Phase::passes), &mut module)?;
-        job.emit(&module, options.layout.of_stage(Stage::of(module.interface.stage)))
+        options.limits.admit(job.emit(&module, options.layout.of_stage(Stage::of(module.interface.stage)))?)
     })
 }
 
@@ -173,7 +173,7 @@ impl<'a> Job<'a> {
                 result.and_then(|()| self.emit(&module, layout)).map_err(|error| self.locate(error, layout))?;
             drop(module);
             done(EMIT);
-            Ok(shader)
+            options.limits.admit(shader)
         })
     }
 
@@ -234,4 +234,17 @@ pub(crate) fn guarded<T>(function: Option<&str>, work: impl FnOnce() -> Result<T
 pub(crate) fn internal_error(function: Option<&str>, payload: &(dyn Any + Send)) -> Error {
     let text = payload.downcast_ref::<&str>().copied().or_else(|| payload.downcast_ref::<String>().map(String::as_str));
     Error::internal(function, text.unwrap_or("a panic"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_an_error_that_names_the_function() {
+        let error = guarded::<()>(Some("blur"), || panic!("index {} is out of range", 7 + std::hint::black_box(0)));
+        let error = error.unwrap_err();
+        assert_eq!(error.code(), ErrorCode::Internal);
+        assert_eq!(error.to_string(), "`blur` ran into an internal error: index 7 is out of range");
+    }
 }

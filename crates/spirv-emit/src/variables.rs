@@ -2,6 +2,7 @@
 
 use spirv::{Decoration, Op, StorageClass};
 use tir::interface::Resource;
+use tir::target::Feature;
 use tir::{Data, GlobalId, GlobalKind, Space, Type, Variable};
 
 use crate::Problem;
@@ -138,13 +139,18 @@ fn contents(
     variable: &Variable,
     data: &Data,
 ) -> Result<Id, Problem> {
-    if !matches!(class, StorageClass::Function | StorageClass::Private) {
-        return Err(Problem::Unsupported("shared memory with an initialiser".into()));
-    }
     if !data.pointers.is_empty() {
         return Err(Problem::NotConverged("an initialiser with pointers".into()));
     }
-    if data.bytes.iter().all(|&byte| byte == 0) {
+    let is_zero = data.bytes.iter().all(|&byte| byte == 0);
+    match class {
+        StorageClass::Function | StorageClass::Private => {}
+        StorageClass::Workgroup if is_zero => {
+            w.require(Feature::ShaderZeroInitializeWorkgroupMemory, "threadgroup memory that starts as zero");
+        }
+        _ => return Err(Problem::Unsupported("shared memory with an initialiser".into())),
+    }
+    if is_zero {
         return Ok(w.constant_of(Op::ConstantNull, array, &[]));
     }
     let count = element_count(variable, view);

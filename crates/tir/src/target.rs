@@ -34,6 +34,7 @@ pub enum Feature {
     BufferDeviceAddress,
     ScalarBlockLayout,
     Maintenance4,
+    ShaderZeroInitializeWorkgroupMemory,
     ShaderBufferInt64Atomics,
     ShaderSharedInt64Atomics,
     ShaderBufferFloat32AtomicAdd,
@@ -45,7 +46,6 @@ pub enum Feature {
     ShaderRoundingModeRteFloat16,
     #[strum(serialize = "shaderRoundingModeRTEFloat32")]
     ShaderRoundingModeRteFloat32,
-    ShaderFloatControls2,
     ShaderFmaFloat32,
     SubgroupVote,
     SubgroupArithmetic,
@@ -124,7 +124,6 @@ impl Feature {
             | Self::ShaderBufferFloat32AtomicAdd
             | Self::ShaderSharedFloat32AtomicAdd => &["VK_EXT_shader_atomic_float"],
             Self::CooperativeMatrix => &["VK_KHR_cooperative_matrix"],
-            Self::ShaderFloatControls2 => &["VK_KHR_shader_float_controls2"],
             Self::ShaderFmaFloat32 => &["VK_KHR_shader_fma"],
             Self::ShaderMaximalReconvergence => &["VK_KHR_shader_maximal_reconvergence"],
             Self::ShaderStencilExport => &["VK_EXT_shader_stencil_export"],
@@ -208,13 +207,7 @@ impl Target {
     /// Any widely shipped feature, and subgroups of 32.
     pub fn desktop() -> Self {
         let features = Feature::iter().filter(|feature| {
-            !matches!(
-                feature,
-                Feature::CooperativeMatrix
-                    | Feature::StorageInputOutput16
-                    | Feature::ShaderFmaFloat32
-                    | Feature::ShaderFloatControls2
-            )
+            !matches!(feature, Feature::CooperativeMatrix | Feature::StorageInputOutput16 | Feature::ShaderFmaFloat32)
         });
         Self {
             features: features.collect(),

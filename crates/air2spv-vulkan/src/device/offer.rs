@@ -69,7 +69,6 @@ features! {
     explicit_layout: vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR<'static>
         = khr::workgroup_memory_explicit_layout::NAME,
     float_atomics: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static> = ext::shader_atomic_float::NAME,
-    float_controls: vk::PhysicalDeviceShaderFloatControls2FeaturesKHR<'static> = khr::shader_float_controls2::NAME,
     fma: ShaderFmaFeatures = c"VK_KHR_shader_fma",
     image_atomics: vk::PhysicalDeviceShaderImageAtomicInt64FeaturesEXT<'static> = ext::shader_image_atomic_int64::NAME,
     interlock: vk::PhysicalDeviceFragmentShaderInterlockFeaturesEXT<'static> = ext::fragment_shader_interlock::NAME,

@@ -85,6 +85,7 @@ fn each_kind_of_fault_has_its_code() {
         (Options::new().threadgroup_size([64, 64, 1]), ErrorCode::Limit),
         (Options::new().target(Target::desktop().with_subgroup_sizes(Some((0, 48)))), ErrorCode::BadRequest),
         (Options::new().limits(Limits::new().instructions(3)), ErrorCode::Limit),
+        (Options::new().limits(Limits::new().output_bytes(100)), ErrorCode::Limit),
     ];
     for (options, code) in cases {
         assert_eq!(failure(BLEND, "blend", &options).code(), code, "{options:?}");

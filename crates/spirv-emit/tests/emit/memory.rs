@@ -39,6 +39,18 @@ fn variables_start_with_their_data_and_then_zeros() {
     assert_eq!(run_for_words(globals, body, 3, 3), [13, 3, 100]);
 }
 
+#[test]
+fn threadgroup_memory_can_start_as_zero() {
+    let body = "%group = invocation.workgroup_id.x
+        %before = atomic.add.element @count, i32 0, i32 1
+        %most = atomic.umax.element @out, %group, %before
+        return";
+    let globals = "global @out device = buffer 0\nglobal @count threadgroup = variable size 4 align 4 init \"\"";
+    let dispatch = Dispatch::threadgroups([64, 1, 1], [5, 1, 1]);
+    let found = test_support::run_shader(&shader(&kernel("", globals, body)), &dispatch, &[vec![0; 256]]);
+    assert_eq!(values::<u32>(&found[0]), [4; 64]);
+}
+
 const REVERSE: &str = "store.element @shared, %i, %i
     barrier.threadgroup.threadgroup
     %size = host.threadgroup_size.x
