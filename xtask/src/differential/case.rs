@@ -1,13 +1,14 @@
 //! One set of inputs, as the interpreter, the compiler and the driver each take it.
 
 use std::collections::BTreeMap;
-use std::fmt;
+use std::path::Path;
+use std::{fmt, fs, io};
 
-use air2spv::{BufferMode, Options};
+use air2spv::{BufferMode, Entry, Options};
 use tir::Scalar;
 use tir::graphics::StaticSampler;
 use tir::interface::Interface;
-use tir::interp::{Run, address};
+use tir::interp::{Outcome, Run, address};
 
 use super::fields::bits_of;
 use super::scene::BoundTexture;
@@ -79,6 +80,24 @@ impl Case {
         run = self.samplers.iter().fold(run, |run, (&slot, &sampler)| run.sampler(slot, sampler));
         run = (0..).zip(&self.inputs).fold(run, |run, (port, values)| run.input(port, values));
         self.threadgroup_lengths.iter().fold(run, |run, (&slot, &bytes)| run.threadgroup_memory(slot, bytes))
+    }
+
+    pub(super) fn save(&self, parent: &Path, entry: &Entry, outcome: &Outcome) -> io::Result<()> {
+        let folder = parent.join(entry.name().replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
+        fs::create_dir_all(&folder)?;
+        let [threads, size] = [self.threads, self.threadgroup].map(|[x, y, z]| format!("{x},{y},{z}"));
+        let mut arguments =
+            format!("function.air --function {} --threads {threads} --threadgroup-size {size}", entry.name());
+        for (slot, bytes) in self.initial() {
+            fs::write(folder.join(format!("{slot}.before")), bytes)?;
+            fs::write(folder.join(format!("{slot}.expected")), &outcome.buffers[&slot])?;
+            arguments += &format!(" --buffer {slot}={slot}.before@{} --save {slot}={slot}.after", self.offset);
+        }
+        arguments.extend(self.constants.iter().map(|(index, (value, ..))| format!(" --constant {index}={value}")));
+        arguments
+            .extend(self.threadgroup_lengths.iter().map(|(slot, len)| format!(" --threadgroup-memory {slot}={len}")));
+        fs::write(folder.join("function.air"), entry.bytes())?;
+        fs::write(folder.join("arguments"), arguments)
     }
 
     pub(super) fn options(&self, base: Options) -> Options {

@@ -88,21 +88,30 @@ impl<'c> Expected<'c> {
         }
     }
 
-    fn disagreements<'f>(&'f self, found: &'f Results) -> impl Iterator<Item = Cell> {
-        let expected = &self.after;
-        let changed = expected.iter().filter(|(store, bytes)| found[store] != **bytes);
-        let places = changed.flat_map(move |(&store, bytes)| {
-            bytes
-                .iter()
-                .zip(&found[&store])
-                .enumerate()
-                .filter(|(_, (a, b))| a != b)
-                .map(move |(at, _)| self.cell(store, at))
-        });
-        places.filter(move |cell| {
-            let spread = self.jittered.iter().flatten().map(|other| cell.distance(expected, other)).fold(0.0, f64::max);
-            cell.distance(expected, found) > cell.slack(expected) + SPREAD_FACTOR * spread
+    /// The number at each byte in which `other` is not as expected.
+    fn unequal<'f>(&'f self, other: &'f Results) -> impl Iterator<Item = Cell> {
+        let stores = self.after.iter().filter(|(store, bytes)| other[store] != **bytes);
+        stores.flat_map(move |(&store, bytes)| {
+            let pairs = bytes.iter().zip(&other[&store]).enumerate();
+            pairs.filter(|(_, (a, b))| a != b).map(move |(at, _)| self.cell(store, at))
         })
+    }
+
+    fn tolerance(&self, cell: Cell) -> f64 {
+        let spread = self.jittered.iter().flatten().map(|other| cell.distance(&self.after, other)).fold(0.0, f64::max);
+        cell.slack(&self.after) + SPREAD_FACTOR * spread
+    }
+
+    fn disagreements<'f>(&'f self, found: &'f Results) -> impl Iterator<Item = Cell> {
+        self.unequal(found).filter(|&cell| cell.distance(&self.after, found) > self.tolerance(cell))
+    }
+
+    /// Whether the tolerance holds at least half of what the source changes to a quarter of its size.
+    pub(super) fn is_telling(&self) -> bool {
+        let is_tight =
+            |cell: Cell| self.tolerance(cell) <= cell.slack(&self.after) + cell.number(&self.after).abs() / 4.0;
+        self.jittered.is_none()
+            || self.unequal(&self.before).map(|cell| if is_tight(cell) { 1 } else { -1 }).sum::<i64>() >= 0
     }
 
     /// Whether `found` agrees, within the tolerance known so far.
@@ -123,5 +132,53 @@ impl<'c> Expected<'c> {
         let cell @ Cell { store, at, ty } = disagreements.next()?;
         let (found, expected, bytes) = (cell.number(found), cell.number(&self.after), 1 + disagreements.count());
         Some(format!("the {ty} at byte {at} of {store:?} is {found:e}, not {expected:e}; {bytes} bytes differ"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+
+    use super::*;
+    use crate::differential::search;
+
+    fn kernel(formula: &str) -> Module {
+        let text = format!(
+            "tir 1
+             global @data device = buffer 0
+             fn @main() {{
+               %i = position.thread_position_in_grid.x
+               %given: f32 = load.element @data, %i
+               %x = fadd %given, 0.3
+               {formula}
+               store.element @data, %i, %y
+               return
+             }}"
+        );
+        tir::text::parse(&text).unwrap()
+    }
+
+    /// Whether the second formula passes for the first, and whether that says anything.
+    fn judge(source: &str, translation: &str) -> (bool, bool) {
+        let source = kernel(source);
+        let (case, outcome) = search::find(&source, &mut Rng::with_seed(0)).unwrap();
+        let mut expected = Expected::new(&source, &case, &outcome);
+        let found = case.results(&case.run().run(&kernel(translation)).unwrap());
+        (expected.difference(&found).is_none(), expected.is_telling())
+    }
+
+    #[test]
+    fn the_tolerance_follows_from_the_source() {
+        let scaled = |op, factor| format!("%z = {op}\n%y = fmul %z, {factor}");
+        assert_eq!(judge("%y = math.exp %x", &scaled("math.exp %x", 1.000_001)), (true, true));
+        assert_eq!(judge("%y = math.exp %x", &scaled("math.exp %x", 1.000_1)), (false, true));
+        assert_eq!(judge("%y = fmul %x, %x", &scaled("fmul %x, %x", 1.000_001)), (false, true));
+        assert!(!judge("%z = math.exp %x\n%big = fmul %z, 1e9\n%y = math.sin %big", "%y = math.abs %x").1);
+    }
+
+    #[test]
+    fn a_source_without_one_meaning_is_dropped() {
+        let undefined = kernel("%y = fadd %x, undef");
+        assert!(search::find(&undefined, &mut Rng::with_seed(0)).is_err());
     }
 }

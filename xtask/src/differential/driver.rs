@@ -134,7 +134,7 @@ impl<'c> Bound<'c> {
         let offset = self.case.offset as usize;
         let captured = self.device.zeroed_buffer((offset + ports.outputs.len().max(1) * PORT_BYTES) as u64)?;
         let bindings = self.bindings.clone().buffer(ATTRIBUTE_SLOT, &attributes);
-        let mut draw = Draw::vertices(Topology::Triangles, 0..INVOCATIONS as u32)
+        let mut draw = Draw::vertices(Topology::Triangles, 0..self.case.threads[0])
             .bind(air2spv::Stage::Vertex, bindings.buffer_at(CAPTURE_SLOT, &captured, offset as u64))
             .depth_stencil(&self.target(Format::Depth32Float)?);
         for (index, port) in ports.inputs.iter().enumerate().filter(|(_, port)| port.is_enabled()) {

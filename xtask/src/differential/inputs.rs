@@ -9,7 +9,7 @@ use fastrand::Rng;
 use tir::graphics::{Handle, Texel};
 use tir::interface::{Layout, Resource, Stage};
 use tir::interp::Trap;
-use tir::{GlobalKind, GroupOp, Module, Op, Position, Scalar, Space};
+use tir::{Exit, GlobalKind, GroupOp, Module, Op, Position, Scalar, Space};
 
 use super::case::{Case, INVOCATIONS, Pointer};
 use super::fields::{Field, bits_of, fields};
@@ -28,17 +28,16 @@ enum Role {
     Stride,
     Offset,
     Factor,
+    Choice,
     Extent,
 }
 
 /// Pieces of names, and what a parameter with one in its name is likely to be. The first that matches counts.
-const HINTS: [(&[&str], Role); 5] = [
+const HINTS: [(&[&str], Role); 6] = [
+    (&["mode", "type", "format", "kind"], Role::Choice),
     (&["stride", "_ld", "lda", "ldb", "ldc", "ldd", "pitch"], Role::Stride),
     (&["ndim", "num_dim", "rank"], Role::Rank),
-    (
-        &["offset", "_log", "pad", "shift", "start", "base", "ind", "idx", "mode", "type", "level", "layer"],
-        Role::Offset,
-    ),
+    (&["offset", "_log", "pad", "shift", "start", "base", "ind", "idx", "level", "layer"], Role::Offset),
     (&["factor", "group", "dil", "tiles", "batch", "partitions", "heads"], Role::Factor),
     (&["size", "shape", "dim", "len", "num", "count"], Role::Extent),
 ];
@@ -67,6 +66,8 @@ struct Generator<'r> {
     /// What integer data stay below, unless they have any bits.
     bound: Option<u64>,
     buffer_bytes: usize,
+    /// The small numbers that the function switches on.
+    cases: Vec<u32>,
 }
 
 pub(super) fn generate(module: &Module, rng: &mut Rng) -> Result<Case, Trap> {
@@ -85,6 +86,7 @@ pub(super) fn generate(module: &Module, rng: &mut Rng) -> Result<Case, Trap> {
         positive: rng.u8(..4) == 0,
         bound: pick(rng, &[None, None, Some(2), Some(8), Some(extent)]),
         buffer_bytes: if cooperates { 1 << 17 } else { 1 << 14 },
+        cases: switch_cases(module),
         rng,
     };
     generator.dispatch(module, cooperates);
@@ -95,6 +97,12 @@ pub(super) fn generate(module: &Module, rng: &mut Rng) -> Result<Case, Trap> {
 
 pub(super) fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
     choices[rng.usize(..choices.len())]
+}
+
+fn switch_cases(module: &Module) -> Vec<u32> {
+    let blocks = module.functions.values().flat_map(|function| function.blocks.values());
+    let cases = blocks.flat_map(|block| if let Exit::Switch { cases, .. } = &block.exit { &cases[..] } else { &[] });
+    cases.filter(|&&case| case < 128).map(|&case| case as u32).collect()
 }
 
 /// Whether the function asks where a thread is along an axis: of the grid, or else of its threadgroup.
@@ -120,7 +128,8 @@ impl Generator<'_> {
             false => pick(rng, &[1, 4, 7, 32, 48]).min(most),
         };
         let folded = count > 32 && count.is_multiple_of(32) && asks_along(module, 1, false) && rng.bool();
-        case.threadgroup = interface.required_size.unwrap_or(if folded { [32, count / 32, 1] } else { [count, 1, 1] });
+        let width = if folded { pick(rng, &[8, 16, 32, 32]) } else { count };
+        case.threadgroup = interface.required_size.unwrap_or([width, count / width, 1]);
         let single = rng.bool();
         for axis in 0..3 {
             let groups = if single || !asks_along(module, axis, true) { 1 } else { rng.u32(1..=2) };
@@ -131,7 +140,9 @@ impl Generator<'_> {
         }
         case.promised = rng.bool();
         if interface.stage != Stage::Kernel {
-            (case.threads, case.threadgroup, case.promised) = ([INVOCATIONS as u32, 1, 1], [4, 1, 1], false);
+            let is_vertex = interface.stage == Stage::Vertex;
+            case.threads = [if is_vertex && rng.u8(..4) == 0 { 3 } else { INVOCATIONS as u32 }, 1, 1];
+            (case.threadgroup, case.promised) = ([if is_vertex { 1 } else { 4 }, 1, 1], false);
         }
         case.mode = pick(rng, &[BufferMode::Descriptor, BufferMode::DescriptorAndOffset, BufferMode::Address]);
         let align = module.globals.values().filter_map(|global| match &global.kind {
@@ -141,13 +152,17 @@ impl Generator<'_> {
         case.offset = if case.mode == BufferMode::Descriptor { 0 } else { align.fold(4, u32::max) * rng.u32(..4) };
     }
 
+    /// A likely value of an enumeration.
+    fn choice(&mut self) -> u32 {
+        if self.cases.is_empty() || self.rng.u8(..3) == 0 { self.rng.u32(..5) } else { pick(self.rng, &self.cases) }
+    }
+
     fn constants(&mut self, module: &Module) {
         for global in module.globals.values() {
             if let GlobalKind::FunctionConstant(constant) = &global.kind {
-                let (extent, any) = (self.extent.min(constant.scalar.mask() / 2) as u32, self.rng.u32(..128));
-                let choices: &[u32] =
-                    if constant.scalar == Scalar::Bool { &[0, 1] } else { &[0, 1, 2, 3, 4, extent, any] };
-                let value = pick(self.rng, choices);
+                let (extent, choice) = (self.extent.min(constant.scalar.mask() / 2) as u32, self.choice());
+                let numbers = [1, 2, 4, extent, choice, choice];
+                let value = pick(self.rng, if constant.scalar == Scalar::Bool { &[0, 1] } else { &numbers });
                 self.case.constants.insert(constant.index, (value, constant.scalar, constant.lanes));
             }
         }
@@ -186,13 +201,11 @@ impl Generator<'_> {
         // Small floats with few bits are also plausible as halves and as bfloats.
         let unknown = (0..PERIOD.next_multiple_of(size).div_ceil(4)).map(|_| f32::from(self.rng.i8(-16..=16)) / 8.0);
         let mut bytes: Vec<u8> = unknown.flat_map(f32::to_le_bytes).take(PERIOD.next_multiple_of(size)).collect();
-        for (element, chunk) in bytes.chunks_exact_mut(size).enumerate() {
-            for field in fields.iter().filter(|field| field.offset + field.scalar.size() as usize <= size) {
-                let bits = self.value(field, element, is_constant, !layout.members.is_empty()).to_le_bytes();
-                chunk[field.offset..]
-                    .iter_mut()
-                    .zip(&bits[..field.scalar.size() as usize])
-                    .for_each(|(to, from)| *to = *from);
+        for field in fields.iter().filter(|field| field.offset + field.scalar.size() as usize <= size) {
+            let (role, len) = (role(field.name), field.scalar.size() as usize);
+            for (element, chunk) in bytes.chunks_exact_mut(size).enumerate() {
+                let bits = self.value(field, role, element, is_constant, !layout.members.is_empty());
+                chunk[field.offset..][..len].copy_from_slice(&bits.to_le_bytes()[..len]);
             }
         }
         let offset = self.case.offset as usize;
@@ -208,11 +221,10 @@ impl Generator<'_> {
         }
     }
 
-    fn value(&mut self, field: &Field, element: usize, is_constant: bool, in_struct: bool) -> u64 {
+    fn value(&mut self, field: &Field, role: Option<Role>, element: usize, is_constant: bool, in_struct: bool) -> u64 {
         let (index, len) = if field.position.1 > 1 || in_struct { field.position } else { (element, usize::MAX) };
         let is_first = element == 0 || len == usize::MAX && element < 16;
-        let role =
-            role(field.name).or((is_constant && element == 0 && field.scalar.bits() >= 32).then_some(Role::Extent));
+        let role = role.or((is_constant && element == 0 && field.scalar.bits() >= 32).then_some(Role::Extent));
         match (field.scalar, role) {
             (Scalar::Bool, _) => self.rng.bool().into(),
             (scalar, _) if scalar.is_float() => bits_of(scalar, self.float(is_constant && element == 0)),
@@ -248,6 +260,7 @@ impl Generator<'_> {
             Role::Rank => self.rank,
             Role::Offset => 0,
             Role::Factor => 1,
+            Role::Choice => self.choice().into(),
             Role::Extent if len == 1 || axis == 0 || len > 4 && index == 0 && self.side == 1 => extent,
             Role::Extent => self.side,
             Role::Stride if len == 1 => extent,

@@ -15,6 +15,7 @@ mod scene;
 mod search;
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use air2spv::{Entry, ErrorCode, Options, Stage, Target};
 use air2spv_vulkan::{Device, DeviceOptions};
@@ -26,7 +27,7 @@ use tir::interp::TrapKind;
 use self::case::Case;
 use self::compare::Expected;
 use self::report::{Report, Verdict, family};
-use self::search::Work;
+use self::search::{Reason, Work};
 use crate::corpus::Selection;
 
 #[derive(clap::Args)]
@@ -43,7 +44,11 @@ pub(crate) struct Args {
     /// Leaves the driver out, and compiles for subgroups of this size.
     #[arg(long, value_name = "SIZE")]
     subgroup_size: Option<u32>,
-    /// Prints a line for each function, and the inputs of one that differs.
+    /// Writes a folder for each function, with its bitcode, its buffers before and after, and the arguments of
+    /// `air2spv run`.
+    #[arg(long, value_name = "FOLDER")]
+    save: Option<PathBuf>,
+    /// Prints a line for each function.
     #[arg(long)]
     verbose: bool,
 }
@@ -112,12 +117,19 @@ impl Rig {
         Some(match search::find(&source, &mut args.selection.rng(entry)) {
             Err(reason) => Verdict::Dropped(reason),
             Ok((case, outcome)) => {
-                let counts = outcome.counts;
-                let checked = self.check(entry, &source, &case, &mut Expected::new(&source, &case, &outcome));
-                if args.verbose && checked.as_ref().is_err_and(Verdict::is_fault) {
-                    println!("{case}");
+                let mut expected = Expected::new(&source, &case, &outcome);
+                let saved = args.save.as_ref().map_or(Ok(()), |folder| case.save(folder, entry, &outcome));
+                let checked = saved
+                    .map_err(|error| Verdict::Broken(format!("cannot save the case: {error}")))
+                    .and_then(|()| self.check(entry, &source, &case, &mut expected));
+                match checked {
+                    Ok(()) if expected.is_telling() => Verdict::Agrees(outcome.counts),
+                    Ok(()) => Verdict::Dropped(Reason::IllConditioned),
+                    Err(Verdict::Differs { after, detail }) => {
+                        Verdict::Differs { after, detail: format!("{detail}\n{case}") }
+                    }
+                    Err(verdict) => verdict,
                 }
-                checked.err().unwrap_or(Verdict::Agrees(counts))
             }
         })
     }

@@ -10,7 +10,8 @@ use super::case::Case;
 use super::compare::Expected;
 use super::inputs;
 
-const ATTEMPTS: usize = 60;
+/// The attempts after which a search settles for what it has, and after which it gives up.
+const ATTEMPTS: [usize; 2] = [30, 400];
 /// The steps of one run. Lavapipe ends loops after 65,535 rounds, and emulated simdgroups take many.
 const RUN_STEPS: u64 = 150_000;
 /// The steps of all the runs of one search.
@@ -52,6 +53,7 @@ impl Work {
 pub(super) enum Reason {
     ChangesNothing,
     DependsOnUndefinedOrOrder,
+    IllConditioned,
     Races,
     LeavesItsMemory,
     TakesTooLong,
@@ -75,7 +77,7 @@ impl From<Trap> for Reason {
 pub(super) fn find(module: &Module, rng: &mut Rng) -> Result<(Case, Outcome), Reason> {
     let ideal = (Work::ALL.iter().filter(|work| work.is_in(module)).count(), ENOUGH_WORDS);
     let (mut best, mut best_score, mut steps, mut reasons) = (None, (0, 0), 0, BTreeMap::new());
-    for _ in 0..ATTEMPTS {
+    for attempts in 1.. {
         let attempt = inputs::generate(module, rng).map_err(Reason::from).and_then(|case| {
             let run = case.run().max_steps(RUN_STEPS);
             let outcome = run.clone().detect_races().run(module)?;
@@ -100,7 +102,7 @@ pub(super) fn find(module: &Module, rng: &mut Rng) -> Result<(Case, Outcome), Re
                 steps += if reason == Reason::TakesTooLong { RUN_STEPS } else { 0 };
             }
         }
-        if best_score >= ideal || steps > SEARCH_STEPS {
+        if best_score >= ideal || steps > SEARCH_STEPS || attempts >= ATTEMPTS[usize::from(best.is_none())] {
             break;
         }
     }

@@ -64,6 +64,14 @@ impl Lanes {
         self.words[register as usize * self.width + lane]
     }
 
+    pub(super) fn save(&self, registers: std::ops::Range<Register>) -> Vec<u64> {
+        registers.flat_map(|register| self.row(register)).copied().collect()
+    }
+
+    pub(super) fn restore(&mut self, first: Register, saved: &[u64]) {
+        self.words[first as usize * self.width..][..saved.len()].copy_from_slice(saved);
+    }
+
     /// Sets each first register to the second, all at once.
     pub(super) fn assign(&mut self, moves: impl Iterator<Item = (Register, Register)> + Clone) {
         let width = self.width;

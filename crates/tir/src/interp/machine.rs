@@ -16,6 +16,8 @@ use crate::{FunctionId, GroupOp, Op, Scope};
 
 /// The most words that the registers of a threadgroup may take.
 const MAX_WORDS: usize = 1 << 27;
+/// The most calls in progress at a recursive one.
+const MAX_DEPTH: usize = 64;
 
 /// What the threads of a dispatch share.
 pub(super) struct Machine<'p> {
@@ -41,6 +43,8 @@ struct Frame<'p> {
     active: Mask,
     /// The other lanes that have not returned, by the stop at which they wait.
     waiting: BTreeMap<usize, Mask>,
+    /// In a recursive call, the registers of the function's call before.
+    saved: Vec<u64>,
 }
 
 struct Simdgroup<'p> {
@@ -162,6 +166,7 @@ impl<'p> Machine<'p> {
             next: 0,
             active,
             waiting: BTreeMap::new(),
+            saved: Vec::new(),
         }
     }
 
@@ -171,16 +176,21 @@ impl<'p> Machine<'p> {
         while let Some(frame) = frames.last_mut() {
             match self.run_frame(frame, lanes).map_err(|kind| self.trap(kind, frame))? {
                 Some(call @ &Instruction { op: Op::Call(callee), .. }) => {
-                    let new = self.frame(callee, frame.active);
-                    lanes.assign(new.routine.params.iter().copied().zip(call.args.iter().copied()));
+                    let mut new = self.frame(callee, frame.active);
                     if frames.iter().any(|frame| frame.function == callee) {
-                        return Err(unsupported("recursion").into());
+                        if new.routine.has_allocas || frames.len() >= MAX_DEPTH {
+                            return Err(unsupported("recursion that is deep or has allocas").into());
+                        }
+                        new.saved = lanes.save(new.routine.registers.clone());
+                        self.spend(new.routine.registers.len() as u64)?;
                     }
+                    lanes.assign(new.routine.params.iter().copied().zip(call.args.iter().copied()));
                     frames.push(new);
                 }
                 Some(_) => return Ok(Some(simdgroup)),
                 None => {
                     let results = frame.routine.results.clone();
+                    lanes.restore(frame.routine.registers.start, &frame.saved);
                     frames.pop();
                     if let Some((caller, call)) = frames.last().and_then(|caller| Some((caller, caller.current()?))) {
                         lanes.activate(caller.active);

@@ -1,7 +1,7 @@
 //! A module as instructions on numbered registers.
 //!
 //! A register holds one scalar for each lane. A vector or aggregate is a list of registers, so building one or taking
-//! it apart costs nothing at run time. Nothing recurses, so each function has registers and allocas of its own.
+//! it apart costs nothing at run time. Each function has registers and allocas of its own.
 
 use std::rc::Rc;
 
@@ -66,6 +66,9 @@ pub(super) struct Stretch {
 pub(super) struct Routine {
     pub(super) params: Vec<Register>,
     pub(super) results: std::ops::Range<Register>,
+    /// Those that hold its parameters and instructions.
+    pub(super) registers: std::ops::Range<Register>,
+    pub(super) has_allocas: bool,
     /// In the order in which waiting lanes run.
     pub(super) stretches: Vec<Stretch>,
 }
@@ -156,10 +159,13 @@ impl<'p, 'm> Translator<'p, 'm> {
         }
         let count = program.layout(function.result)?.len();
         let (results, values) = (program.fresh(count), Table::new(&function.values, None));
+        let allocas = program.allocas.len();
         let mut translator = Self { program, function, values, stops, results, body: Vec::new() };
         let params = translator.flatten(function.params())?.into_vec();
         let stretches = order.into_iter().map(|stop| translator.stretch(stop)).collect::<Result<_, _>>()?;
-        Ok(Routine { params, results: translator.results, stretches })
+        let Self { program, results, .. } = translator;
+        let (registers, has_allocas) = (results.end..program.registers, program.allocas.len() > allocas);
+        Ok(Routine { params, results, registers, has_allocas, stretches })
     }
 
     fn stretch(&mut self, stop: Stop) -> Result<Stretch, TrapKind> {

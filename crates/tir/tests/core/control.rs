@@ -71,10 +71,17 @@ fn what_has_no_meaning_traps() {
     let run = group(1).max_steps(1000);
     assert_eq!(trap(&run, &kernel("", "jump a\na:\njump a\nb:")), TrapKind::StepLimit);
     assert_eq!(trap(&run, &kernel("", "unreachable\nb:")), TrapKind::Unreachable);
-    assert_eq!(trap(&run, &kernel("", "call @main")), TrapKind::Unsupported("recursion".into()));
+    assert!(matches!(trap(&run, &kernel("", "call @main")), TrapKind::Unsupported(_)));
     assert_eq!(trap(&run, &kernel("", "unsupported \"magic\"")), TrapKind::Unsupported("magic".into()));
     assert!(matches!(trap(&run, &kernel("", "%x = fadd %i, %i")), TrapKind::Invalid(_)));
     let huge = "type !a = [4000000000 x i8] stride 1";
     assert_eq!(trap(&run, &kernel(huge, "%x: !a = load.pointer @out")), TrapKind::MemoryLimit);
     assert_eq!(trap(&run, &kernel("", "%p = alloca.4000000000.4")), TrapKind::MemoryLimit);
+}
+
+#[test]
+fn each_recursive_call_has_its_own_values() {
+    let factorial = "fn @f(%n: i32) -> i32 {\n%last = eq %n, 0\nbranch %last, one, more\none:\nreturn 1
+                     more:\n%m = sub %n, 1\n%rest = call @f, %m\n%product = mul %rest, %n\nreturn %product\n}";
+    assert_eq!(words(&group(5), &kernel(factorial, "%x = call @f, %i\nstore.element @out, %i, %x")), [1, 1, 2, 6, 24]);
 }

@@ -1,6 +1,7 @@
 //! The text form, the verifier and the interpreter, from outside the crate.
 
 mod control;
+mod drawing;
 mod groups;
 mod library;
 mod memory;
