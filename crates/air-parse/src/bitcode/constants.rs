@@ -9,6 +9,7 @@ const SET_TYPE: u64 = 1;
 const NULL: u64 = 2;
 const UNDEF: u64 = 3;
 const INTEGER: u64 = 4;
+const WIDE_INTEGER: u64 = 5;
 const FLOAT: u64 = 6;
 const AGGREGATE: u64 = 7;
 const STRING: u64 = 8;
@@ -48,6 +49,7 @@ fn value(code: u64, mut fields: Fields, types: &TypeTable) -> Result<ConstantVal
         NULL => ConstantValue::Zero,
         UNDEF | POISON => ConstantValue::Undefined,
         INTEGER => ConstantValue::Bits(signed(fields.next()?)),
+        WIDE_INTEGER => ConstantValue::Wide([fields.next()?, fields.optional().unwrap_or(0)].map(signed)),
         FLOAT => ConstantValue::Bits(fields.next()?),
         AGGREGATE => ConstantValue::Aggregate(fields.ids()),
         STRING | DATA => ConstantValue::Data(fields.0.into()),

@@ -50,11 +50,18 @@ pub(super) const METAL: &[Row] = &[
     row("air.{,fast_}fmedian3", "F F F -> F", "the middle of three", |c| math(c, M::Median3)),
     row("air.{,fast_}ldexp", "F I -> F", "x times 2 to the k", ldexp),
     row("air.{,fast_}sincos", "F ptr -> F", "the sine; stores the cosine", |c| with_second(c, sincos)),
-    row("air.{,fast_}frexp", "F ptr -> F", "the fraction; stores the exponent", |c| with_second(c, frexp)),
-    row("air.{,fast_}modf", "F ptr -> F", "the fraction; stores the whole part", |c| with_second(c, modf)),
+    row("air.{,fast_}frexp", "F ptr -> F", "the fraction; stores the exponent",
+        |c| with_second(c, frexp)).unconfirmed(),
+    row("air.{,fast_}modf", "F ptr -> F", "the fraction; stores the whole part",
+        |c| with_second(c, modf)).unconfirmed(),
     row("air.{,fast_}ilogb", "F -> I", "the exponent", ilogb).unconfirmed(),
     row("air.{,fast_}fdim", "F F -> F", "x − y if that is positive, or 0", |c| math(c, M::Fdim)).unconfirmed(),
     row("air.{,fast_}copysign", "F F -> F", "x with the sign of y", |c| math(c, M::Copysign)).unconfirmed(),
+    row("___metal_frexp", "F ptr -> F", "the fraction; stores the exponent", |c| with_second(c, frexp)),
+    row("___metal_ilogb", "F ... -> I", "the exponent", ilogb),
+    row("___metal_modf", "F ptr ... -> F", "the fraction; stores the whole part",
+        |c| with_second(c, modf)).unconfirmed(),
+    row("___metal_fract", "F ... -> F", "x − floor(x), below 1", |c| c.op_on(Op::Math(M::Fract), 1)).unconfirmed(),
     row("air.nextafter", "F F -> F", "the next float towards y", |c| math(c, M::Nextafter)),
     row("air.sign", "F -> F", "−1, ±0 or 1; 0 for NaN", |c| math(c, M::Sign)),
     row("air.fma", "F F F -> F", "a × b + c, rounded once", |c| math(c, M::Fma)),
@@ -152,7 +159,7 @@ fn ldexp(c: &mut Call) -> Outcome {
 }
 
 fn ilogb(c: &mut Call) -> Outcome {
-    let exponent = c.b.op(Op::Math(M::Ilogb), c.result.with_scalar(I32), c.args);
+    let exponent = c.b.op(Op::Math(M::Ilogb), c.result.with_scalar(I32), &c.args[..1]);
     Ok(Some(c.b.resize_signed(exponent, c.result)))
 }
 

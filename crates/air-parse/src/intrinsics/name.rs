@@ -1,7 +1,10 @@
 //! The parts of an intrinsic's name.
 
+/// What starts the functions that Apple's driver links in, such as `___metal_ilogb_float`.
+const RUNTIME: &str = "___metal_";
+
 /// What a name says besides which row it is.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Name {
     /// It is of Metal's `fast` namespace.
     pub(super) fast: bool,
@@ -16,6 +19,10 @@ pub(super) struct Name {
 impl Name {
     /// Splits off the stem: what comes before the first type. AIR's names have only types and kinds after that.
     pub(super) fn split(name: &str) -> Option<(&str, Self)> {
+        if let Some(rest) = name.strip_prefix(RUNTIME) {
+            let stem = &name[..RUNTIME.len() + rest.find('_').unwrap_or(rest.len())];
+            return Some((stem, Self::default()));
+        }
         let length: usize = name.split('.').take_while(|part| !is_type(part)).map(|part| part.len() + 1).sum();
         let (stem, rest) = name.split_at(length.checked_sub(1)?);
         let rest = || rest.split('.').skip(1);

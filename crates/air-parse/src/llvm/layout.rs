@@ -42,10 +42,11 @@ impl DataLayout {
     /// The layout of an integer (`b'i'`), float (`b'f'`) or vector (`b'v'`) of this many bits.
     pub(crate) fn of(&self, kind: u8, bits: u32) -> Layout {
         let bytes = bits.div_ceil(8);
-        // An integer of an odd width is aligned like the next that has a rule.
+        // An integer of an odd width is aligned like the next that has a rule, or else like the widest.
         let applies = |rule: &&(u8, u32, u32)| rule.0 == kind && (rule.1 == bits || kind == b'i' && rule.1 > bits);
-        let natural = bytes.next_power_of_two();
-        let align = self.0.iter().filter(applies).min_by_key(|rule| rule.1).map_or(natural, |rule| rule.2);
+        let widest = || self.0.iter().rev().filter(|rule| kind == b'i' && rule.0 == kind).max_by_key(|rule| rule.1);
+        let rule = self.0.iter().filter(applies).min_by_key(|rule| rule.1).or_else(widest);
+        let align = rule.map_or(bytes.next_power_of_two(), |rule| rule.2);
         Layout { size: bytes.next_multiple_of(align), align }
     }
 }

@@ -129,8 +129,13 @@ impl<'a> Node<'a> {
         self.following(key).next()
     }
 
+    /// A string that is UTF-8, and short enough to be checked for that each time it is asked for.
     pub(crate) fn str(self) -> Option<&'a str> {
-        if let Metadata::String(bytes) = self.item() { str::from_utf8(bytes).ok() } else { None }
+        const LONGEST: usize = 1 << 14;
+        match self.item() {
+            Metadata::String(bytes) if bytes.len() <= LONGEST => str::from_utf8(bytes).ok(),
+            _ => None,
+        }
     }
 
     pub(crate) fn constant(self) -> Option<ConstantId> {

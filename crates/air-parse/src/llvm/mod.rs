@@ -81,6 +81,8 @@ pub(crate) enum ConstantValue {
     Zero,
     /// An integer or a float, or a vector with it in every component.
     Bits(u64),
+    /// The low and high half of an integer of more than 64 bits.
+    Wide([u64; 2]),
     /// An array or vector of integers or floats.
     Data(Box<[u64]>),
     Aggregate(Box<[ConstantId]>),

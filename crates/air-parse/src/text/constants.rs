@@ -56,10 +56,10 @@ impl Parser<'_, '_> {
             return Ok(value.clone());
         }
         if let Token::Word(word) = self.lex.token
-            && let Some(bits) = number(word, self.unit.types.get(ty)?)
+            && let Some(number) = number(word, self.unit.types.get(ty)?)
         {
             self.lex.advance();
-            return Ok(ConstantValue::Bits(bits));
+            return Ok(number);
         }
         if self.lex.word("c") {
             let bytes = unescape(self.lex.string()?);
@@ -122,13 +122,18 @@ impl Parser<'_, '_> {
     }
 }
 
-/// The bits of a literal. An integer wraps, and one too wide for 128 bits has a type without a translation anyway.
-fn number(word: &str, ty: &Type) -> Option<u64> {
+/// A literal. An integer wraps, and the value of one whose type has no translation does not matter.
+fn number(word: &str, ty: &Type) -> Option<ConstantValue> {
+    let integer = || word.parse::<i128>().ok().or_else(|| word.parse::<u128>().ok().map(|value| value as i128));
+    let is_digits = word.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit());
     match *ty {
-        Type::Int(129..) => word.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit()).then_some(0),
-        Type::Int(_) => word.parse::<i128>().ok().map(|value| value as u64),
-        Type::Float(scalar) => float(word, scalar),
-        Type::Other => word.starts_with("0x").then_some(0),
+        Type::Int(..=64) => integer().map(|value| ConstantValue::Bits(value as u64)),
+        Type::Int(65..=128) => integer().map(|value| match value {
+            0 => ConstantValue::Zero,
+            _ => ConstantValue::Wide([value as u64, (value >> 64) as u64]),
+        }),
+        Type::Float(scalar) => float(word, scalar).map(ConstantValue::Bits),
+        Type::Int(_) | Type::Other => (is_digits || word.starts_with("0x")).then_some(ConstantValue::Undefined),
         _ => None,
     }
 }

@@ -19,10 +19,7 @@ impl Translator<'_> {
         match constant.value {
             ConstantValue::Undefined => Ok(function.intern(Op::Undef, ty)),
             ConstantValue::Zero => Ok(function.constant(ty, 0)),
-            ConstantValue::Bits(bits) => {
-                ensure(ty.is_int() || ty.is_float(), "a number has a type that holds none")?;
-                Ok(function.constant(ty, bits))
-            }
+            ConstantValue::Bits(bits) if ty.is_int() || ty.is_float() => Ok(function.constant(ty, bits)),
             ref value => {
                 if let Some(&known) = self.constants.get(&id) {
                     return Ok(known);
@@ -69,9 +66,10 @@ impl Translator<'_> {
                 Err(unsupported(format!("the address of `{}`", shown(&self.unit.functions[*index].name))))
             }
             ConstantValue::Other(what) => Err(unsupported(*what)),
-            ConstantValue::Undefined | ConstantValue::Zero | ConstantValue::Bits(_) => {
-                Err(invalid("a plain constant stands for a compound one"))
-            }
+            ConstantValue::Bits(_) => Err(invalid("a number has a type that holds none")),
+            ConstantValue::Wide(halves) => self.wide_constant(b, *halves, ty),
+            ConstantValue::Undefined => Ok(b.undef(ty)),
+            ConstantValue::Zero => Ok(b.constant(ty, 0)),
         }
     }
 

@@ -3,7 +3,7 @@
 use tir::{Cast, Data, Function, GlobalKind, Op, Relocation, Type, eval};
 
 use super::Translator;
-use crate::error::{Result, ensure, unsupported};
+use crate::error::{Result, ensure, invalid, unsupported};
 use crate::llvm::{ConstantId, ConstantValue};
 
 const MISFIT: &str = "the members of a constant do not fit its type";
@@ -40,13 +40,17 @@ impl Translator<'_> {
         match &constant.value {
             ConstantValue::Undefined | ConstantValue::Zero => Ok(()),
             _ if is_bit_packed(ty) => Err(unsupported("a vector of partial bytes in memory")),
+            ConstantValue::Wide(halves) => (0..).zip(halves).try_for_each(|(index, &bits)| {
+                let half = member(self, index).filter(|_| count == 2 && matches!(ty, Type::Aggregate(_)));
+                let half = half.ok_or_else(|| invalid(MISFIT))?;
+                self.write_number(image, half.ty, bits, at + half.offset)
+            }),
             ConstantValue::Data(numbers) if count > 0 => {
                 let element = self.element(ty)?;
                 ensure(numbers.len() == count as usize, MISFIT)?;
                 (0..).zip(numbers).try_for_each(|(index, &bits)| {
                     let field = member(self, index).filter(|field| field.ty == element);
-                    ensure(field.is_some(), MISFIT)?;
-                    self.write_number(image, element, bits, at + field.map_or(0, |field| field.offset))
+                    self.write_number(image, element, bits, at + field.ok_or_else(|| invalid(MISFIT))?.offset)
                 })
             }
             ConstantValue::Aggregate(members) if !matches!(ty, Type::Scalar(_)) => {
@@ -54,8 +58,7 @@ impl Translator<'_> {
                 (0..).zip(members).try_for_each(|(index, &id)| {
                     let member_type = self.ty(self.unit.constant(id)?.ty)?;
                     let field = member(self, index).filter(|field| field.ty == member_type);
-                    ensure(field.is_some(), MISFIT)?;
-                    self.write(image, id, at + field.map_or(0, |field| field.offset), depth + 1)
+                    self.write(image, id, at + field.ok_or_else(|| invalid(MISFIT))?.offset, depth + 1)
                 })
             }
             _ => self.write_expression(image, id, at),

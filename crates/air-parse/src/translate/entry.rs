@@ -115,18 +115,13 @@ impl<'a> Translator<'a> {
     }
 
     fn describe(&mut self, entry: &EntryPoint<'a>) -> Result<()> {
-        let interface = &mut self.module.interface;
-        interface.stage = entry.stage;
-        for extra in entry.node.iter().skip(3) {
-            let number = |index| extra.get(index)?.u32().filter(|&number| number > 0);
-            match extra.get(0).and_then(Node::str) {
-                Some("air.max_work_group_size") => interface.max_threads = number(1),
-                Some("air.reqd_work_group_size") => {
-                    interface.required_size = number(1).map(|x| [x, number(2).unwrap_or(1), number(3).unwrap_or(1)]);
-                }
-                _ => {}
-            }
-        }
+        let most = entry
+            .node
+            .iter()
+            .skip(3)
+            .find_map(|extra| extra.get(0)?.is("air.max_work_group_size").then(|| extra.get(1))?);
+        self.module.interface.max_threads = most.and_then(Node::u32).filter(|&most| most > 0);
+        self.module.interface.stage = entry.stage;
         graphics::describe(self, entry)
     }
 

@@ -16,6 +16,7 @@ mod memory;
 mod operations;
 mod origins;
 mod types;
+mod wide;
 
 use std::rc::Rc;
 

@@ -9,6 +9,9 @@ use crate::llvm::{Arithmetic, ConstantId, Conversion, Kind, Predicate};
 
 impl Translator<'_> {
     pub(super) fn operation(&mut self, b: &mut Builder, kind: Kind, args: &[Value]) -> Result<Value> {
+        if let Some(value) = self.wide(b, kind, args)? {
+            return Ok(value);
+        }
         match (kind, args) {
             (Kind::Arithmetic(operator), &[x, y]) => arithmetic(b, operator, x, y),
             (Kind::Negate, &[x]) => {

@@ -2,7 +2,7 @@
 
 use tir::{Aggregate, Field, Scalar, Space, Type};
 
-use super::Translator;
+use super::{Translator, wide};
 use crate::error::{Error, Result, ensure, invalid, unsupported};
 use crate::llvm::{self, Layout, TypeId};
 
@@ -74,6 +74,7 @@ impl Translator<'_> {
         let plain = |ty, layout: Layout| Ok(Shape { ty, layout, height: 0, weight: layout.size.into() });
         match *ty {
             llvm::Type::Int(bits @ 1..=64) => plain(Type::int(bits), rules.of(b'i', bits)),
+            llvm::Type::Int(bits @ 65..=128) => plain(wide::intern(&mut self.module.types, bits), rules.of(b'i', bits)),
             llvm::Type::Int(bits) => Err(unsupported(format!("an integer of {bits} bits"))),
             llvm::Type::Float(scalar) => plain(Type::Scalar(scalar), rules.of(b'f', scalar.bits())),
             llvm::Type::Pointer { space: number, .. } => plain(Type::ptr(space(number)), Layout { size: 8, align: 8 }),

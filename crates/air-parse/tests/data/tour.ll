@@ -105,7 +105,11 @@ join:
   %a = add i32 %scaled, %extra
   %b = add i32 %a, %bumped
   %c = add i32 %b, %zero
-  %d = add i32 %c, %five
+  %long = zext i32 %five to i96
+  %lifted = mul i96 %long, 36893488147419103233
+  %lowered = lshr i96 %lifted, 65
+  %again = trunc i96 %lowered to i32
+  %d = add i32 %c, %again
   %thousands = mul i32 %frozen, 1000
   %total = add i32 %d, %thousands
   %to = getelementptr inbounds i32, i32 addrspace(1)* %out, i32 %i

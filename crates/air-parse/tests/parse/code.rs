@@ -145,3 +145,46 @@ fn what_breaks_a_rule_of_llvm_is_an_error() {
         assert!(message.contains(phrase), "{body}: {message}");
     }
 }
+
+#[test]
+fn integers_of_up_to_128_bits_agree_with_rust_s() {
+    let numbers = [0, 1, u64::MAX.into(), 1 << 64, 0x8123_4567_89ab_cdef_fedc_ba98_7654_3210, u128::MAX];
+    for bits in [65, 96, 128] {
+        let (wrap, signed) =
+            (|x: u128| x << (128 - bits) >> (128 - bits), |x: u128| (x << (128 - bits)) as i128 >> (128 - bits));
+        let mut cases = Vec::new();
+        for (x, y) in numbers.map(wrap).into_iter().flat_map(|x| numbers.map(|y| (x, wrap(y)))) {
+            let count = [0, 1, 37, 63, 64, bits - 1][(y % 6) as usize];
+            let results =
+                [("add", x.wrapping_add(y)), ("sub", x.wrapping_sub(y)), ("mul", x.wrapping_mul(y)), ("xor", x ^ y)];
+            let shifts = [("shl", x << count), ("lshr", x >> count), ("ashr", (signed(x) >> count) as u128)];
+            let tests = [("icmp ne", x != y), ("icmp ule", x <= y), ("icmp sgt", signed(x) > signed(y))];
+            cases.extend(results.map(|(op, result)| (format!("{op} i{bits} {x}, {y}"), bits, wrap(result))));
+            cases.extend(shifts.map(|(op, result)| (format!("{op} i{bits} {x}, {count}"), bits, wrap(result))));
+            cases.extend(tests.map(|(op, holds)| (format!("{op} i{bits} {x}, {y}"), 1, holds.into())));
+        }
+        cases.push((format!("sext i8 -2 to i{bits}"), bits, wrap(u128::MAX - 1)));
+        cases.push((
+            "bitcast <3 x float> <float 0.0, float 1.0, float -0.0> to i96".into(),
+            96,
+            0x8000_0000_3f80_0000 << 32,
+        ));
+        cases.push((format!("load i{bits}, ptr addrspace(2) @minus_two"), bits, wrap(u128::MAX - 1)));
+        let statement = |(n, (expression, bits, _)): (usize, &(String, u32, u128))| {
+            format!(
+                "%r{n} = {expression}\n%p{n} = getelementptr i128, ptr addrspace(1) %out, i32 {n}\nstore i{bits} %r{n}, ptr addrspace(1) %p{n}\n"
+            )
+        };
+        let body: String = cases.iter().enumerate().map(statement).collect();
+        let words = run(&body, &format!("@minus_two = addrspace(2) constant i{bits} -2"), 1, &vec![0; 4 * cases.len()]);
+        for ((expression, _, expected), words) in cases.iter().zip(words.chunks(4)) {
+            assert_eq!(
+                words.iter().rev().fold(0, |all, &word| all << 32 | u128::from(word)),
+                *expected,
+                "{expression}"
+            );
+        }
+    }
+    let body = "%v = bitcast i96 55340232229718589441 to <3 x i32>\nstore <3 x i32> %v, ptr addrspace(1) %out";
+    assert_eq!(run(body, "", 1, &[0; 3]), [1, 2, 3]);
+}

@@ -77,6 +77,7 @@ fn floats_and_conversions() {
         ("float @llvm.maximum.f32(float 1.0, float 0x7FF8000000000000)", floats(f32::NAN, 0.0)),
         ("float @llvm.powi.f32.i32(float -2.0, i32 -3)", floats(-0.125, 0.0)),
         ("float @llvm.powi.f32.i32(float -1.0, i32 16777217)", floats(-1.0, 0.0)),
+        ("i32 @___metal_ilogb_float(float 48.0, i32 0)", 5),
         ("{float,float} @llvm.sincos.f32(float 0.0)", floats(0.0, 1.0)),
         ("{float,float} @llvm.modf.f32(float -2.25)", floats(-0.25, -2.0)),
         ("{float,float} @llvm.modf.f32(float 0xFFF0000000000000)", floats(-0.0, f32::NEG_INFINITY)),
