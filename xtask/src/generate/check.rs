@@ -57,9 +57,9 @@ pub(super) fn check(program: &Program, device: Option<&Device>) -> Result<(), Fi
     let mut module = step("parse", || Ok(air_parse::parse_first(&text)?))?;
     trial.expected = step("source", || Ok(trial.run(Undefined::Trap).run(&module)?.buffers.into_values().collect()))?;
 
-    // The last phase is the first to ask for the size of a subgroup.
+    // Before the last phase, the size of a subgroup only guides choices.
     for pass in Phase::ALL.into_iter().filter(|&phase| phase < Phase::Converge).flat_map(Phase::passes) {
-        step(pass.name, || trial.pass(pass, &mut module, 32))?;
+        step(pass.name, || trial.pass(pass, &mut module, SUBGROUP_SIZES[program.seed as usize / 2 % 4]))?;
     }
     for size in SUBGROUP_SIZES {
         let mut module = module.clone();
@@ -70,6 +70,15 @@ pub(super) fn check(program: &Program, device: Option<&Device>) -> Result<(), Fi
     device.map_or(Ok(()), |device| step("driver", || trial.drive(&text, device)))
 }
 
+/// Whether a pass had nothing to do, so that running the module again would show nothing.
+fn has_same_code(a: &Module, b: &Module) -> bool {
+    let mut functions = a.functions.values().zip(b.functions.values());
+    a.globals == b.globals
+        && a.interface.workgroup == b.interface.workgroup
+        && a.entry == b.entry
+        && functions.all(|(a, b)| a.blocks == b.blocks && a.values == b.values)
+}
+
 impl<'p> Trial<'p> {
     fn new(program: &'p Program) -> Self {
         let offset = if program.buffers == BufferMode::Descriptor { 0 } else { 24 };
@@ -78,6 +87,10 @@ impl<'p> Trial<'p> {
         let mut buffers = Vec::from([4 * NUMBERS, WINDOW, WINDOW, WINDOW].map(&mut random));
         buffers.push(vec![0; (offset + 4 + 4 * threads) as usize]);
         Self { program, buffers, offset, expected: Vec::new() }
+    }
+
+    fn alignment(&self) -> u32 {
+        if self.program.promises { 1 << (self.offset | 16).trailing_zeros() } else { 1 }
     }
 
     fn threadgroup_bytes(&self) -> u32 {
@@ -116,9 +129,14 @@ impl<'p> Trial<'p> {
             _ => air_lower_passes::BufferMode::Address,
         };
         options.robust = program.robust;
+        options.buffer_alignment = self.alignment();
         options.dispatch.threadgroup_size = program.promises.then_some(program.threadgroup);
         options.dispatch.whole_groups = program.promises && program.has_whole_groups();
+        let before = module.clone();
         pass.run(module, &Context::new(&[], &options))?;
+        if has_same_code(&before, module) {
+            return Ok(tir::verify::verify(module)?);
+        }
 
         let run = self.run(Undefined::Junk(program.seed)).subgroup_size(subgroup_size);
         let run = if program.seed.is_multiple_of(2) { run.reversed() } else { run };
@@ -130,7 +148,10 @@ impl<'p> Trial<'p> {
         let mut options =
             Options::new().target(device.target().clone()).buffers(program.buffers).robust(program.robust);
         if program.promises {
-            options = options.threadgroup_size(program.threadgroup).whole_threadgroups(program.has_whole_groups());
+            options = options
+                .buffer_alignment(self.alignment())
+                .threadgroup_size(program.threadgroup)
+                .whole_threadgroups(program.has_whole_groups());
         }
         let shader = air2spv::compile(text.as_bytes(), "test", &options)?;
         let buffers = self.buffers.iter().map(|bytes| device.buffer(bytes)).collect::<Result<Vec<_>, _>>()?;
@@ -140,4 +161,23 @@ impl<'p> Trial<'p> {
         device.kernel(&shader)?.dispatch(&Dispatch::threads(program.grid, program.threadgroup), &bindings)?;
         self.compare(buffers.iter().map(|buffer| buffer.read()).collect::<Result<Vec<_>, _>>()?)
     }
+}
+
+/// A check that agrees is worth something only if a wrong statement would have shown.
+#[test]
+fn most_statements_decide_the_result() {
+    let results = |program: &Program| {
+        let module = air_parse::parse_first(write::module(program)).unwrap();
+        Trial::new(program).run(Undefined::Trap).run(&module).unwrap().buffers
+    };
+    let shows = |seed| {
+        let mut program = Program::random(seed);
+        let before = results(&program);
+        let mut statements: Vec<_> = program.functions[0].iter_mut().flat_map(|block| &mut block.statements).collect();
+        let middle = statements.len() / 2;
+        statements.get_mut(middle).into_iter().for_each(|statement| statement.seed += 1);
+        results(&program) != before
+    };
+    let count = (0..60).filter(|&seed| shows(seed)).count();
+    assert!(count > 30, "only {count} of 60 changes show");
 }

@@ -1,7 +1,8 @@
 //! Random control flow that always ends.
 //!
 //! Blocks are numbered. Loops are nested runs of numbers, which an edge enters only at the first, unless the run is a
-//! tangle. Each thread has a little fuel, which every cycle burns. Without fuel it makes for the end.
+//! tangle. Each thread has a little fuel, which every cycle burns unless it counts its rounds.
+//! Without fuel it makes for the end.
 
 use std::ops::Range;
 
@@ -17,6 +18,10 @@ pub(super) struct Block {
     pub(super) targets: Vec<usize>,
     /// Whether the choice burns fuel, and is the first target once there is none.
     pub(super) burns: bool,
+    /// The header of the innermost counted loop around it.
+    pub(super) counter: Option<usize>,
+    /// If it ends that loop, how many rounds there are. Its targets are then the way out and the header.
+    pub(super) rounds: Option<u32>,
     /// Whether it may be in an irreducible loop.
     pub(super) is_tangled: bool,
     /// Decides what steers the choice.
@@ -28,6 +33,8 @@ struct Loop {
     is_tangle: bool,
     /// Whether its first block leaves it when there is no fuel, so that a back edge needs no test.
     tests_first: bool,
+    /// Whether it has a fixed number of rounds, and mostly no other way out or back.
+    is_counted: bool,
 }
 
 pub(super) fn random(rng: &mut Rng, count: usize) -> Vec<Block> {
@@ -45,9 +52,11 @@ fn add_loops(rng: &mut Rng, within: Range<usize>, loops: &mut Vec<Loop>) {
         }
         let end = rng.usize(start + 1..=within.end);
         let is_tangle = end - start > 1 && rng.u8(..3) == 0;
-        loops.push(Loop { blocks: start..end, is_tangle, tests_first: !is_tangle && rng.bool() });
+        let is_counted = !is_tangle && end < within.end && rng.bool();
+        let tests_first = !is_tangle && !is_counted && rng.bool();
+        loops.push(Loop { blocks: start..end, is_tangle, tests_first, is_counted });
         if !is_tangle {
-            add_loops(rng, start + 1..end, loops);
+            add_loops(rng, start + 1..end - usize::from(is_counted), loops);
         }
         start = end;
     }
@@ -78,8 +87,16 @@ fn block(rng: &mut Rng, from: usize, count: usize, loops: &[Loop]) -> Block {
             targets[0] = ahead(rng);
         }
     }
-    let mut burns = false;
+    let counted = around.iter().rfind(|it| it.is_counted);
+    if let Some(it) = counted.filter(|_| rng.u8(..8) > 0) {
+        let is_inside = |to: usize| to > it.blocks.start && to < it.blocks.end;
+        targets.iter_mut().filter(|to| !is_inside(**to)).for_each(|to| *to = from + 1);
+    }
+    let (mut burns, mut rounds) = (false, None);
     match around.last() {
+        Some(it) if it.is_counted && it.blocks.end == from + 1 => {
+            (targets, rounds) = (vec![from + 1, it.blocks.start], Some(rng.u32(1..6)));
+        }
         Some(it) if it.tests_first && it.blocks.start == from && it.blocks.len() > 1 => {
             (targets, burns) = (vec![it.blocks.end, from + 1], true);
         }
@@ -90,7 +107,8 @@ fn block(rng: &mut Rng, from: usize, count: usize, loops: &[Loop]) -> Block {
     }
     burns |= targets[1..].iter().any(|&to| to <= from);
     let is_tangled = around.iter().any(|it| it.is_tangle);
-    Block { statements: Vec::new(), targets, burns, is_tangled, seed: rng.u64(..) }
+    let counter = counted.map(|it| it.blocks.start);
+    Block { statements: Vec::new(), targets, burns, counter, rounds, is_tangled, seed: rng.u64(..) }
 }
 
 /// Whether each block can be reached.

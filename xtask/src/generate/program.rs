@@ -18,7 +18,7 @@ pub(super) struct Program {
     pub(super) grid: [u32; 3],
     pub(super) buffers: BufferMode,
     pub(super) robust: bool,
-    /// Whether the compiler is told the threadgroup's size, and whether the groups are whole.
+    /// Whether the compiler is told the threadgroup's size, whether the groups are whole, and how buffers are aligned.
     pub(super) promises: bool,
     /// Decides what the buffers hold.
     pub(super) seed: u64,
@@ -60,6 +60,10 @@ pub(super) enum Kind {
     Integer,
     Vector,
     Float,
+    /// Changes a variable of another type than `i32`.
+    Carry,
+    /// Loads and stores neighbouring elements, through two pointers.
+    Run,
     Load,
     Store,
     Copy,
@@ -82,10 +86,12 @@ pub(super) enum Kind {
 }
 
 /// Each kind, how often it is drawn, and the company that it needs.
-const KINDS: [(Kind, usize, Company); 17] = [
+const KINDS: [(Kind, usize, Company); 19] = [
     (Kind::Integer, 4, Company::Alone),
     (Kind::Vector, 1, Company::Alone),
     (Kind::Float, 1, Company::Alone),
+    (Kind::Carry, 2, Company::Alone),
+    (Kind::Run, 3, Company::Alone),
     (Kind::Load, 4, Company::Alone),
     (Kind::Store, 4, Company::Alone),
     (Kind::Copy, 2, Company::Alone),
@@ -117,7 +123,7 @@ impl Statement {
         use Kind::*;
         match self.kind {
             Copy => self.spaces.contains(&space),
-            Load | Store | Fill | Atomic | Digest | Point | Stash | ComparePointers => self.spaces[0] == space,
+            Run | Load | Store | Fill | Atomic | Digest | Point | Stash | ComparePointers => self.spaces[0] == space,
             _ => false,
         }
     }
@@ -145,7 +151,7 @@ impl Program {
                 let is_alone = block.is_tangled && company != Company::Alone;
                 let fits = |&(kind, needs): &(Kind, Company)| match kind {
                     Kind::CallFull => function == KERNEL && !is_alone,
-                    Kind::Integer | Kind::Vector | Kind::Float => true,
+                    Kind::Integer | Kind::Vector | Kind::Float | Kind::Carry => true,
                     _ => function != PLAIN && (needs == Company::Alone || !is_alone),
                 };
                 for _ in 0..rng.usize(..4) {

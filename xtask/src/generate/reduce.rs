@@ -53,3 +53,13 @@ fn simplifications(program: &Program) -> Vec<Program> {
     offer(is_crowded, &|program| (program.threadgroup, program.grid) = ([1; 3], [1; 3]));
     simpler
 }
+
+#[test]
+fn only_what_the_fault_needs_is_left() {
+    use super::program::Kind;
+    let shows_fault = |program: &Program| program.has(Kind::Store) && program.has(Kind::Simd);
+    let reduced = reduce((0..).map(Program::random).find(shows_fault).unwrap(), shows_fault);
+    let blocks = || reduced.functions.iter().flatten();
+    assert_eq!(blocks().map(|block| block.statements.len()).sum::<usize>(), 2);
+    assert!(blocks().all(|block| block.targets.len() == 1));
+}

@@ -1,6 +1,6 @@
 //! Arithmetic whose every result is defined and exact.
 
-use super::Writer;
+use super::{CARRIED, Variable, Writer};
 
 const WIDTHS: [u32; 14] = [8, 16, 32, 32, 32, 64, 64, 2, 5, 12, 24, 33, 48, 63];
 const WRAPPING: [&str; 6] = ["add", "sub", "mul", "and", "or", "xor"];
@@ -123,6 +123,33 @@ impl Writer<'_> {
             (value!(self, "extractelement {ty} {result}, i32 {lane}"), bits)
         };
         self.keep_integer(&result, bits);
+    }
+
+    /// Uses a carried variable, and gives it a new value.
+    pub(super) fn carry(&mut self) {
+        let variable = Variable::Carried(self.rng.usize(..CARRIED.len()));
+        let (ty, old) = (variable.ty(), self.get(variable));
+        let new = match ty.strip_prefix('i').and_then(|bits| bits.parse().ok()) {
+            Some(bits) => {
+                self.keep_integer(&old, bits);
+                if bits == 1 { self.condition() } else { self.operation(bits, &old) }
+            }
+            None if ty.starts_with('<') => {
+                self.keep_vector(&old, 3, 16);
+                self.vector(3, 16)
+            }
+            None => {
+                let (member, number) =
+                    (value!(self, "extractvalue {ty} {old}, 1, {}", self.rng.u8(..2)), self.integer(8));
+                let member = value!(self, "fptoui half {member} to i32");
+                self.keep(&member);
+                let half = value!(self, "uitofp i8 {number} to half");
+                value!(self, "insertvalue {ty} {old}, half {half}, 1, {}", self.rng.u8(..2))
+            }
+        };
+        let holds = self.condition();
+        let chosen = if self.rng.bool() { new } else { value!(self, "select i1 {holds}, {ty} {new}, {ty} {old}") };
+        self.set(variable, chosen);
     }
 
     /// Sums and products of integers from -8 to 7, which every floating-point type holds exactly.

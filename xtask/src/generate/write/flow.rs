@@ -8,6 +8,10 @@ use super::{Variable, Variables, Writer};
 use crate::generate::graph::{self, Block};
 use crate::generate::program::Company;
 
+/// The requests that counted loops make.
+pub(super) const UNROLL_REQUESTS: &str = "!1 = distinct !{!1, !2}\n!2 = !{!\"llvm.loop.unroll.enable\"}\n\
+                                          !3 = distinct !{!3, !4}\n!4 = !{!\"llvm.loop.unroll.disable\"}\n";
+
 /// Writes what ends a function. It is told whether this is the return without a result.
 pub(super) type Ending<'a> = &'a dyn Fn(&mut Writer, bool);
 
@@ -23,6 +27,7 @@ impl Writer<'_> {
     /// Appends the blocks of a function to its entry block, which is named `entry`.
     pub(super) fn blocks(&mut self, blocks: &[Block], ending: Ending) {
         effect!(self, "br label %b0");
+        self.variables.extend(blocks.iter().filter_map(|block| Some((Variable::Counter(block.counter?), "0".into()))));
         let (text, start, temporaries) = (std::mem::take(&mut self.text), self.variables.clone(), self.temporaries);
         let reachable = graph::reachable(blocks);
         let sources = |to: usize| {
@@ -63,7 +68,10 @@ impl Writer<'_> {
             for &variable in assigned.iter().filter(|_| block.has_phis) {
                 let edges =
                     sources(block.label).into_iter().filter_map(|from| written.iter().find(|it| it.label == from));
-                let edges = edges.map(|from| format!("[ {}, %b{} ]", from.variables[&variable], from.label));
+                let restarts = |from: &Written| variable == Variable::Counter(block.label) && from.label < block.label;
+                let edges = edges.map(|from| {
+                    format!("[ {}, %b{} ]", if restarts(from) { "0" } else { &from.variables[&variable] }, from.label)
+                });
                 let edges: Vec<_> =
                     edges.chain((block.label == 0).then(|| format!("[ {}, %entry ]", start[&variable]))).collect();
                 effect!(self, "{} = phi {} {}", phi_name(block.label, variable), variable.ty(), edges.join(", "));
@@ -73,11 +81,19 @@ impl Writer<'_> {
     }
 
     fn block(&mut self, block: &Block) {
+        self.counter = block.counter.map(Variable::Counter);
         block.statements.iter().for_each(|&statement| self.statement(statement));
         self.rng = Rng::with_seed(block.seed);
         let [first, others @ ..] = &block.targets[..] else { return };
         if others.is_empty() {
             return effect!(self, "br label %b{first}");
+        }
+        if let (Some(counter), Some(rounds), [header]) = (self.counter, block.rounds, others) {
+            let next = value!(self, "add nuw nsw i32 {}, 1", self.get(counter));
+            let again = value!(self, "icmp ult i32 {next}, {rounds}");
+            self.set(counter, next);
+            let request = self.pick(&["", ", !llvm.loop !1", ", !llvm.loop !1", ", !llvm.loop !3"]);
+            return effect!(self, "br i1 {again}, label %b{header}, label %b{first}{request}");
         }
         // A thread with fuel tends to go on, so that loops go round.
         let mut choice = self.choice(block.targets.len() as u32 + u32::from(block.burns && others.len() == 1));

@@ -2,9 +2,9 @@
 
 use fastrand::Rng;
 
-use super::flow::variable_name;
+use super::flow::{UNROLL_REQUESTS, variable_name};
 use super::pointers::entry_type;
-use super::{NUMBERS, Space, Variable, Variables, WINDOW, Writer, pointer_type};
+use super::{CARRIED, NUMBERS, Space, Variable, Variables, WINDOW, Writer, pointer_type};
 use crate::generate::program::{FULL, KERNEL, Kind, PLAIN, Program};
 
 const PARAMETERS: [&str; 11] = [
@@ -22,9 +22,9 @@ const PARAMETERS: [&str; 11] = [
 ];
 
 pub(in crate::generate) fn module(program: &Program) -> String {
-    let (text, variables, declarations) = Default::default();
+    let (text, variables, counter, declarations) = Default::default();
     let mut writer =
-        Writer { program, rng: Rng::with_seed(program.seed), text, temporaries: 0, variables, declarations };
+        Writer { program, rng: Rng::with_seed(program.seed), text, temporaries: 0, variables, counter, declarations };
     writer.start_kernel();
     let start = writer.variables.clone();
     writer.blocks(&program.functions[KERNEL], &|writer, is_bare| writer.end_kernel(is_bare));
@@ -36,7 +36,7 @@ pub(in crate::generate) fn module(program: &Program) -> String {
         writer.full_helper(&start);
     }
     let rest = globals(program) + &writer.declarations.into_iter().collect::<String>() + &writer.text;
-    test_support::kernel_text(&PARAMETERS, &format!("entry:\n{body}"), &rest)
+    test_support::kernel_text(&PARAMETERS, &format!("entry:\n{body}"), &rest) + UNROLL_REQUESTS
 }
 
 fn globals(program: &Program) -> String {
@@ -81,6 +81,8 @@ impl Writer<'_> {
         let constant = self.rng.i32(..).to_string();
         self.variables.extend((0..NUMBERS).map(Variable::Number).zip([hashed, "%own".into(), given, constant]));
         self.set(Variable::Fuel, "9".into());
+        let carried = (0..CARRIED.len()).filter(|_| self.program.has(Kind::Carry));
+        self.variables.extend(carried.map(|index| (Variable::Carried(index), "zeroinitializer".into())));
 
         self.spaces().into_iter().for_each(|space| self.start_space(space));
         for (kind, cells) in [(Kind::Lockstep, "@lanes"), (Kind::Exchange, "@cells")] {
@@ -133,7 +135,10 @@ impl Writer<'_> {
 
     /// The variables as arguments, or only those that are not about pointers.
     fn arguments(&self, with_pointers: bool) -> Vec<String> {
-        let is_passed = |variable| with_pointers || !matches!(variable, Variable::Pointer(..) | Variable::Offset(..));
+        let is_passed = |variable| match variable {
+            Variable::Pointer(..) | Variable::Offset(..) => with_pointers,
+            _ => !matches!(variable, Variable::Counter(_)),
+        };
         let passed = self.variables.iter().filter(|(variable, _)| is_passed(**variable));
         let mut arguments: Vec<_> = passed.map(|(variable, operand)| format!("{} {operand}", variable.ty())).collect();
         if with_pointers {

@@ -13,7 +13,8 @@ const REDUCTIONS: [&str; 9] = [
     "prefix_exclusive_sum.u",
     "prefix_inclusive_sum.s",
 ];
-const SHUFFLES: [&str; 4] = ["shuffle", "shuffle_xor", "shuffle_up", "shuffle_down"];
+const SHUFFLES: [&str; 6] =
+    ["shuffle_rotate_up", "shuffle_rotate_down", "shuffle", "shuffle_xor", "shuffle_up", "shuffle_down"];
 
 impl Writer<'_> {
     pub(super) fn simd(&mut self) {
@@ -33,6 +34,7 @@ impl Writer<'_> {
                 let lane = value!(self, "trunc i32 {lane} to i16");
                 (self.call(ty, &format!("air.{group}_{shuffle}.u.{ty}"), &[(ty, &operand), ("i16", &lane)]), bits)
             }
+            6 if self.rng.bool() => (self.float_reduction(group), 32),
             6 => (self.call(ty, &format!("air.{group}_broadcast_first.u.{ty}"), &[(ty, &operand)]), bits),
             _ => self.vote(),
         };
@@ -42,6 +44,15 @@ impl Writer<'_> {
             return self.set(variable, result);
         }
         self.keep_integer(&result, bits);
+    }
+
+    /// Small integers have an exact sum in any order.
+    fn float_reduction(&mut self, group: &str) -> String {
+        let ((ty, suffix), small) = (self.pick(&[("float", "f32"), ("half", "f16")]), self.integer(5));
+        let operand = value!(self, "sitofp i5 {small} to {ty}");
+        let name = format!("air.{group}_{}.{suffix}", self.pick(&["sum", "max", "min", "prefix_exclusive_sum"]));
+        let result = self.call(ty, &name, &[(ty, &operand)]);
+        value!(self, "fptosi {ty} {result} to i32")
     }
 
     fn vote(&mut self) -> (String, u32) {

@@ -46,7 +46,7 @@ impl Shape {
 
 impl Writer<'_> {
     /// An aligned address with room for `size` bytes, from one of the pointers.
-    fn address(&mut self, space: Space, size: u32, align: u32) -> String {
+    pub(super) fn address(&mut self, space: Space, size: u32, align: u32) -> String {
         let (ty, pointer) = (pointer_type(space), Variable::Pointer(space as u32, self.rng.u32(..2)));
         let (element, step) = if self.rng.bool() { (8, align) } else { (align * 8, 1) };
         let index = self.multiple(step, (REACH - size) * 8 / element);
@@ -61,7 +61,8 @@ impl Writer<'_> {
     pub(super) fn load(&mut self, space: Space) {
         let shape @ Shape(lanes, bits, _) = self.pick(&SHAPES);
         let address = self.address(space, lanes * bits / 8, shape.align());
-        let loaded = value!(self, "load {}, {} {address}, align {}", shape.ty(), pointer_type(space), shape.align());
+        let loaded =
+            value!(self, "load {}, {} {address}, align {}", shape.ty(), pointer_type(space), self.claim(shape));
         let integers = value!(self, "bitcast {} {loaded} to {}", shape.ty(), shape.as_integers());
         if lanes == 1 { self.keep_integer(&integers, bits) } else { self.keep_vector(&integers, lanes, bits) }
     }
@@ -71,7 +72,39 @@ impl Writer<'_> {
         let address = self.address(space, lanes * bits / 8, shape.align());
         let integers = if lanes == 1 { self.integer(bits) } else { self.vector(lanes, bits) };
         let stored = value!(self, "bitcast {} {integers} to {}", shape.as_integers(), shape.ty());
-        effect!(self, "store {} {stored}, {} {address}, align {}", shape.ty(), pointer_type(space), shape.align());
+        effect!(self, "store {} {stored}, {} {address}, align {}", shape.ty(), pointer_type(space), self.claim(shape));
+    }
+
+    pub(super) fn run(&mut self, space: Space) {
+        let (ty, bits) = (pointer_type(space), self.pick(&[8, 16, 32, 32]));
+        let count = (REACH * 8 / bits).min(self.pick(&[4, 8]));
+        // Most runs start at a root, where their alignment is known.
+        let starts = [(); 2].map(|()| match self.rng.u32(..3) {
+            2 => self.address(space, count * bits / 8, bits / 8),
+            root => format!("%root{}.{root}", space as u32),
+        });
+        let stores = [(); 2].map(|()| space != Space::Constant && self.rng.bool());
+        let mut accesses: Vec<_> = (0..2).flat_map(|run| (0..count).map(move |index| (run, index))).collect();
+        self.rng.shuffle(&mut accesses);
+        accesses.truncate(self.rng.usize(count as usize..=2 * count as usize + 4));
+        let mut last = self.integer(bits);
+        for (run, index) in accesses {
+            let address = value!(self, "getelementptr inbounds i{bits}, {ty} {}, i64 {index}", starts[run]);
+            let scaled = value!(self, "mul i{bits} {last}, 37");
+            let operand = if stores[run] {
+                effect!(self, "store i{bits} {last}, {ty} {address}, align {}", bits / 8);
+                "1".into()
+            } else {
+                value!(self, "load i{bits}, {ty} {address}, align {}", bits / 8)
+            };
+            last = value!(self, "add i{bits} {scaled}, {operand}");
+        }
+        self.keep_integer(&last, bits);
+    }
+
+    /// What an access claims. Apple's compiler often claims the whole size of a vector, which need not be true.
+    fn claim(&mut self, shape: Shape) -> u32 {
+        shape.align() * self.pick(&[1, shape.0.next_power_of_two()])
     }
 
     /// A length of up to `most` bytes, as an `i64`.

@@ -39,11 +39,17 @@ const REACH: u32 = 16;
 /// How many variables hold data.
 pub(super) const NUMBERS: u32 = 4;
 
+const CARRIED: [&str; 5] = ["i1", "i64", "i24", "<3 x i16>", "{ i8, [2 x half] }"];
+
 /// Something that statements assign, and phis carry from block to block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Variable {
     Number(u32),
     Fuel,
+    /// The round of the counted loop with this header.
+    Counter(usize),
+    /// A value of one of the [`CARRIED`] types.
+    Carried(usize),
     /// A random number that depends only on the threadgroup, on the lane too, or on the simdgroup too.
     Steering(u32),
     /// One of two, in the space with this number.
@@ -53,7 +59,11 @@ enum Variable {
 
 impl Variable {
     fn ty(self) -> &'static str {
-        if let Self::Pointer(space, _) = self { pointer_type(Space::ALL[space as usize]) } else { "i32" }
+        match self {
+            Self::Pointer(space, _) => pointer_type(Space::ALL[space as usize]),
+            Self::Carried(index) => CARRIED[index],
+            _ => "i32",
+        }
     }
 }
 
@@ -71,6 +81,8 @@ struct Writer<'p> {
     text: String,
     temporaries: u32,
     variables: Variables,
+    /// The counter of the innermost counted loop.
+    counter: Option<Variable>,
     declarations: BTreeSet<String>,
 }
 
@@ -113,6 +125,9 @@ impl Writer<'_> {
 
     /// An `i32` that is a variable, or now and then a constant.
     fn number(&mut self) -> String {
+        if let Some(counter) = self.counter.filter(|_| self.rng.bool()) {
+            return self.get(counter);
+        }
         match self.rng.u32(..=NUMBERS) {
             NUMBERS => (self.rng.i32(..) >> self.rng.u32(..32)).to_string(),
             index => self.get(Variable::Number(index)),
@@ -150,6 +165,8 @@ impl Writer<'_> {
             (Kind::Integer, _) => self.integer_arithmetic(),
             (Kind::Vector, _) => self.vector_arithmetic(),
             (Kind::Float, _) => self.float_arithmetic(),
+            (Kind::Carry, _) => self.carry(),
+            (Kind::Run, _) => self.run(space),
             (Kind::Load, _) | (Kind::Store | Kind::Copy | Kind::Fill | Kind::Atomic, Space::Constant) => {
                 self.load(space)
             }

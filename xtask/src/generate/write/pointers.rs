@@ -24,7 +24,7 @@ impl Writer<'_> {
         let (ty, [pointer, offset]) = (pointer_type(space), self.pointer(space));
         let moved = match self.rng.u8(..8) {
             0 => [format!("%root{}.{}", space as u32, self.rng.u8(..2)), "0".into()],
-            1 => [pointer, offset],
+            1 => [self.detour(space, &pointer), offset],
             2..5 => {
                 let ([other, other_offset], holds) = (self.pointer(space), self.condition());
                 [
@@ -46,6 +46,24 @@ impl Writer<'_> {
             }
         };
         self.set_pointer(space, moved);
+    }
+
+    /// The same pointer, by way of a place far outside its window, or of the thread's own memory.
+    fn detour(&mut self, space: Space, pointer: &str) -> String {
+        let ty = pointer_type(space);
+        if space == Space::Constant || self.rng.bool() {
+            let distance = self.multiple(4, 1 << 20);
+            let distance = value!(self, "zext i32 {distance} to i64");
+            let back = value!(self, "sub i64 0, {distance}");
+            let [there, back] = self.pick(&[[&distance, &back], [&back, &distance]]);
+            let away = value!(self, "getelementptr i16, {ty} {pointer}, i64 {there}");
+            return value!(self, "getelementptr i16, {ty} {away}, i64 {back}");
+        }
+        let cell = self.address(space, 8, 8);
+        effect!(self, "store {ty} {pointer}, {ty} {cell}, align 8");
+        let loaded = value!(self, "load {ty}, {ty} {cell}, align 8");
+        effect!(self, "store i64 1, {ty} {cell}, align 8");
+        loaded
     }
 
     fn stash_entry(&mut self, space: Space, index: &str) -> String {
