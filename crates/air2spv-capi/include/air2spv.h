@@ -201,6 +201,11 @@ struct Air2spvError *air2spv_compile(const struct Air2spvCompiler *compiler,
                                      const struct Air2spvOptions *options,
                                      struct Air2spvShader **result);
 
+// Makes a vertex stage that covers the target with three vertices, and writes every varying that `fragment` reads.
+struct Air2spvError *air2spv_compile_passthrough(const struct Air2spvShader *fragment,
+                                                 const struct Air2spvOptions *options,
+                                                 struct Air2spvShader **result);
+
 // Works out the key under which to keep what `air2spv_compile` gives.
 struct Air2spvError *air2spv_cache_key(const struct Air2spvLibrary *library,
                                        size_t index,
@@ -295,6 +300,27 @@ struct Air2spvError *air2spv_options_bind(struct Air2spvOptions *options,
                                           uint32_t index,
                                           uint32_t set,
                                           uint32_t binding);
+
+// Links a visible or intersection function, which is copied. Functions are numbered from 1 in the order of these calls.
+struct Air2spvError *air2spv_options_linked_function(struct Air2spvOptions *options,
+                                                     const struct Air2spvLibrary *library,
+                                                     size_t index);
+
+// Gives varyings the locations that they have in the neighbouring stage of a pipeline, or with NULL the order of their
+// declarations.
+struct Air2spvError *air2spv_options_link(struct Air2spvOptions *options, const struct Air2spvShader *neighbour);
+
+// Sets the samples in each pixel of the targets, and how often each vertex is amplified. Both are 1 at first.
+struct Air2spvError *air2spv_options_drawing(struct Air2spvOptions *options, uint32_t samples, uint32_t amplification);
+
+// Says that the sampler bound at this index takes coordinates in texels.
+struct Air2spvError *air2spv_options_pixel_sampler(struct Air2spvOptions *options, uint32_t index);
+
+// Limits the bytes of one function's module, its instructions after inlining, and the bytes of its SPIR-V.
+struct Air2spvError *air2spv_options_limits(struct Air2spvOptions *options,
+                                            uint64_t module_bytes,
+                                            uint64_t instructions,
+                                            uint64_t output_bytes);
 
 // Limits the time of each call of `air2spv_compile`.
 struct Air2spvError *air2spv_options_timeout(struct Air2spvOptions *options, uint64_t milliseconds);

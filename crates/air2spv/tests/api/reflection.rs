@@ -11,7 +11,13 @@ fn the_json_form() {
     let json = shader.reflection().to_json();
     assert_eq!(&Reflection::from_json(&json).unwrap(), shader.reflection());
     assert!(Reflection::from_json(&json.replacen("\"version\": 1", "\"version\": 2", 1)).is_err());
-    insta::assert_snapshot!(json);
+    let fields: serde_json::Map<_, _> = serde_json::from_str(&json).unwrap();
+    let filled = fields.iter().filter(|(_, value)| !["null", "[]", "false"].contains(&&*value.to_string()));
+    let lines = filled.flat_map(|(key, value)| {
+        let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        items.iter().map(move |item| format!("{key}: {item}\n"))
+    });
+    insta::assert_snapshot!(lines.collect::<String>());
 }
 
 /// `UPDATE=1` writes it again.
