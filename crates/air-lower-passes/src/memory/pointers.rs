@@ -32,15 +32,19 @@ pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal>
     lowering.lower(&mut function, &cfg)?;
     module.functions[entry] = function;
     for (id, global) in module.globals.iter_mut() {
-        finish_variable(global, plans[id]);
+        finish_variable(global, plans[id], context.options.robust);
     }
     Ok(())
 }
 
-/// Pads a variable to whole elements, and writes the pointers that it starts with.
-fn finish_variable(global: &mut Global, plan: Plan) {
+/// Pads a variable to whole elements, and writes the pointers that it starts with. A robust one starts as zero, so that
+/// it shows nothing that another program left.
+fn finish_variable(global: &mut Global, plan: Plan, robust: bool) {
     let (GlobalKind::Variable(variable), Storage::Array(element)) = (&mut global.kind, plan.storage) else { return };
     variable.size = variable.size.max(1).checked_next_multiple_of(element.size()).unwrap_or(variable.size);
+    if robust && matches!(plan.space, tir::Space::Thread | tir::Space::Threadgroup) {
+        variable.init.get_or_insert_default();
+    }
     let Some(data) = &mut variable.init else { return };
     for pointer in std::mem::take(&mut data.pointers) {
         let at = pointer.at as usize;
@@ -317,10 +321,12 @@ impl Lowering<'_> {
             args[at] = match location {
                 None => b.constant(ty, 0),
                 Some(Location::Address(bits)) => b.verbatim(Op::Cast(Cast::Bits), ty, &[bits]),
-                Some(Location::In(root, plan, element)) => match (b.global(root, plan.space), element.value(b)) {
-                    (global, element) if b.function.as_const(element) == Some(0) => global,
-                    (global, element) => b.verbatim(Op::PtrAdd(1), b.ty(global), &[global, element]),
-                },
+                Some(Location::In(root, _, element)) => {
+                    match (b.function.intern(Op::Global(root), ty), element.value(b)) {
+                        (global, element) if b.function.as_const(element) == Some(0) => global,
+                        (global, element) => b.verbatim(Op::PtrAdd(1), b.ty(global), &[global, element]),
+                    }
+                }
             };
             self.with_handles(b, data, args, at + 1)
         })
@@ -374,16 +380,18 @@ impl Lowering<'_> {
             roots.iter().filter_map(|root| if let Root::Global(root) = root { Some(roots::tag(*root)) } else { None });
         let arms: Vec<_> = roots.iter().map(|_| Edge::new(b.function.add_block(&[]), &[])).collect();
         b.exit(Exit::Switch { selector, cases: tags.take(roots.len() - 1).collect(), edges: arms.clone() });
-        let results = usize::from(result != Type::Void);
-        let merge = b.function.add_block(&[result][..results]);
+        let lanes = if result == Type::Void { 0 } else { result.lanes() as usize };
+        let merge = b.function.add_block(&vec![result.lane(); lanes]);
         for (&root, arm) in roots.iter().zip(arms) {
             b.block = arm.target;
             let location = locate(b, root);
             let value = body(b, location)?;
-            b.jump(merge, &[value][..results]);
+            let values = b.lanes(value);
+            b.jump(merge, &values[..lanes]);
         }
         b.block = merge;
-        Ok(b.function[merge].params.first().copied().unwrap_or(selector))
+        let params = b.function[merge].params.clone();
+        Ok(if params.is_empty() { selector } else { b.vector(&params) })
     }
 }
 

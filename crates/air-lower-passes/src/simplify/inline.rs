@@ -1,7 +1,8 @@
 //! Inlines calls, and drops the code that function constants switch off.
 //!
 //! Needs: bound function constants. Leaves: only the entry function and the large, pure helpers on scalars that it
-//! calls from several places, so that output grows with input. Recursion is refused.
+//! calls from several places, so that output grows with input. Recursion is refused unless it can be
+//! shown to end.
 
 use la_arena::Arena;
 use tir::{Effect, Function, FunctionId, Module, Op, Table, Type};

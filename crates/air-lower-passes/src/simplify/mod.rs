@@ -4,6 +4,7 @@ mod constant_memory;
 mod constants;
 pub(crate) mod dead_code;
 mod inline;
+mod paths;
 mod promote;
 mod scalarize;
 pub(crate) mod share;
@@ -22,8 +23,7 @@ pub(crate) const PASSES: &[Pass] = &[
     Pass::new("promote", Level::Source, promote),
     Pass::new("supported", Level::Source, supported::run),
 ];
-pub(crate) const UNROLL: &[Pass] =
-    &[Pass::new("unroll", Level::Source, unroll::run), Pass::new("promote-unrolled", Level::Source, promote)];
+pub(crate) const UNROLL: &[Pass] = &[Pass::new("unroll", Level::Source, unroll::run)];
 pub(crate) const LOWERED: &[Pass] = &[Pass::new("tidy-lowered", Level::Source, tidy)];
 pub(crate) const CONVERGED: &[Pass] = &[Pass::new("tidy", Level::Source, tidy)];
 

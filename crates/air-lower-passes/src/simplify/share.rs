@@ -2,42 +2,47 @@
 //!
 //! Needs: only pure calls. Leaves: the same graph, and dead code.
 
-use std::collections::hash_map::Entry;
+use std::hash::BuildHasher;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use tir::analysis::{Cfg, Dominators};
-use tir::{Effect, Function, Op, ValueData, rewrite};
+use tir::{Block, Effect, Function, Op, Value, ValueData, rewrite};
 
 pub(crate) fn run(function: &mut Function) {
     let cfg = Cfg::new(function);
     let dominators = Dominators::new(function, &cfg);
     let count = cfg.order().iter().map(|&block| function[block].body.len()).sum();
-    let mut seen = FxHashMap::with_capacity_and_hasher(count, Default::default());
+    // Only the latest value of each fingerprint is kept, which makes the table small enough to stay in the cache.
+    let mut latest: FxHashMap<u32, (Block, Value)> = FxHashMap::with_capacity_and_hasher(count, FxBuildHasher);
     rewrite(function, |b, value| {
-        let ValueData { op, ty, ref args, fast, .. } = b.function[value];
+        let op = b.function[value].op;
         if op.effect() != Effect::Pure && !matches!(op, Op::Call(_)) {
             return None;
         }
-        let operands = match args[..] {
-            [] => [None; 3],
-            [x] => [Some(x), None, None],
-            [x, y] if matches!(op, Op::Binary(op) if op.is_commutative()) => [Some(x.min(y)), Some(x.max(y)), None],
-            [x, y] => [Some(x), Some(y), None],
-            [x, y, z] => [Some(x), Some(y), Some(z)],
-            _ => return b.simplify(value),
-        };
-        match seen.entry((op, ty, fast, operands)) {
-            Entry::Occupied(entry)
-                if let &(block, earlier) = entry.get()
-                    && dominators.dominates(block, b.block) =>
-            {
-                Some(earlier)
-            }
-            entry => {
-                let simpler = b.simplify(value);
-                entry.insert_entry((b.block, simpler.unwrap_or(value)));
-                simpler
-            }
+        if let Some(simpler) = b.simplify(value) {
+            return Some(simpler);
         }
+        let data = &b.function[value];
+        let entry = latest.entry(fingerprint(data)).or_insert((b.block, value));
+        let (block, earlier) = *entry;
+        if earlier != value && is_same(&b.function[earlier], data) && dominators.dominates(block, b.block) {
+            return Some(earlier);
+        }
+        *entry = (b.block, value);
+        None
     });
+}
+
+/// Equal for instructions that are the same. It ignores the order of the operands.
+fn fingerprint(data: &ValueData) -> u32 {
+    let operands = data.args.iter().fold(0_u64, |sum, arg| {
+        let spread = u64::from(arg.into_raw().into_u32()).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        sum.wrapping_add(spread ^ spread >> 29)
+    });
+    FxBuildHasher.hash_one((data.op, data.ty.bits(), operands)) as u32
+}
+
+fn is_same(a: &ValueData, b: &ValueData) -> bool {
+    let swapped = || matches!(a.op, Op::Binary(op) if op.is_commutative()) && a.args.iter().eq(b.args.iter().rev());
+    a.op == b.op && a.ty == b.ty && a.fast == b.fast && (a.args == b.args || swapped())
 }

@@ -11,8 +11,11 @@ use smallvec::SmallVec;
 use tir::analysis::{Cfg, Dominators, Incoming};
 use tir::{Block, BlockData, Builder, Edge, Exit, Function, FunctionId, Module, Op, Table, Value, ValueData, Values};
 
-use super::constant_memory;
+use super::{constant_memory, paths};
 use crate::{Cause, Context, Refusal};
+
+/// How deep a function is inlined into itself, in the hope that constants or conditions end the recursion.
+const RECURSION: u32 = 32;
 
 /// What to expand.
 pub(super) trait Policy {
@@ -47,7 +50,11 @@ pub(super) struct Source<'m> {
     reducible: OnceCell<bool>,
 }
 
-impl Source<'_> {
+impl<'m> Source<'m> {
+    pub(super) fn new(function: &'m Function) -> Self {
+        Self { function, cfg: Cfg::new(function), reducible: OnceCell::new() }
+    }
+
     /// Whether every cycle is entered only through its first block.
     pub(super) fn is_reducible(&self) -> bool {
         *self.reducible.get_or_init(|| {
@@ -114,7 +121,9 @@ impl<'s> Frame<'s> {
     }
 
     fn copies_of(&mut self, b: &mut Builder, values: &[Value]) -> Values {
-        values.iter().map(|&value| self.copy_of(b, value)).collect()
+        let mut copies = Values::from_slice(values);
+        copies.iter_mut().for_each(|value| *value = self.copy_of(b, *value));
+        copies
     }
 
     fn next_block(&mut self) -> Option<Block> {
@@ -252,26 +261,26 @@ pub(super) fn specialize(
 ) -> Result<Function, Refusal> {
     let sources: Arena<OnceCell<Source>> = module.functions.values().map(|_| OnceCell::new()).collect();
     let source_of = |id: FunctionId| {
-        let function = &module.functions[id];
-        let cell = &sources[la_arena::Idx::from_raw(id.into_raw())];
-        cell.get_or_init(|| Source { function, cfg: Cfg::new(function), reducible: OnceCell::new() })
+        sources[la_arena::Idx::from_raw(id.into_raw())].get_or_init(|| Source::new(&module.functions[id]))
     };
     let original = &module.functions[root];
     let types: Vec<_> = original.params().iter().map(|&param| original[param].ty).collect();
     let mut copy = Function::new(original.name.clone(), &types, original.result);
     let mut stack = vec![Frame::new(root, source_of(root), copy.params())];
-    let mut running = Table::new(&module.functions, false);
-    running[root] = true;
+    let mut running = Table::new(&module.functions, 0);
+    running[root] = 1;
     let mut b = Builder::new(&mut copy, Function::ENTRY);
     let mut work = 0;
 
     while let (inlined, Some(frame)) = (stack.len() > 1, stack.last_mut()) {
+        let size = work.max(b.function.values.len() + b.function.blocks.len());
+        Cause::check_limit("instructions after inlining", size as u64, context.options.limits.instructions)?;
         let source = frame.source.function;
         let Some((block, start)) = frame.at.take() else {
             match frame.next_block() {
                 Some(block) => frame.open(&mut b, block, policy),
                 None => {
-                    running[frame.id] = false;
+                    running[frame.id] -= 1;
                     let returns = std::mem::take(&mut frame.returns);
                     stack.pop();
                     if let Some(caller) = stack.last_mut() {
@@ -283,20 +292,30 @@ pub(super) fn specialize(
         };
         match copy_body(&mut b, module, frame, block, start, policy) {
             None => frame.close(&mut b, block, inlined),
-            Some((call, callee)) if running[callee] => {
-                let name = &module.functions[callee].name;
-                return Err(Cause::Invalid(format!("`{name}` is recursive")).at(&source[call]));
-            }
             Some((call, callee)) => {
                 context.checkpoint()?;
                 let args = frame.copies_of(&mut b, &source[call].args);
                 work += 1 + module.functions[callee].values.len() + module.functions[callee].blocks.len();
-                running[callee] = true;
+                if running[callee] > 0 {
+                    work += b.function.blocks.len() + stack.len();
+                    // Edges that are yet to be copied can change who dominates whom only in an irreducible graph.
+                    if stack.iter().all(|frame| frame.source.is_reducible())
+                        && paths::is_contradictory(b.function, b.block)
+                    {
+                        stack.last_mut().into_iter().for_each(|caller| resume(&mut b, caller, &[]));
+                        continue;
+                    }
+                }
+                if running[callee] == RECURSION {
+                    let name = &module.functions[callee].name;
+                    return Err(
+                        Cause::Unsupported(format!("recursion of `{name}` to an unknown depth")).at(&source[call])
+                    );
+                }
+                running[callee] += 1;
                 stack.push(Frame::new(callee, source_of(callee), &args));
             }
         }
-        let size = work.max(b.function.values.len() + b.function.blocks.len());
-        Cause::check_limit("instructions after inlining", size as u64, context.options.limits.instructions)?;
     }
     Ok(copy)
 }

@@ -1,7 +1,8 @@
 //! Unrolls loops whose rounds can be counted, so that private arrays get constant indices and can live in registers,
 //! and neighbouring accesses can be merged. Apple's front end leaves all of this to the GPU's compiler.
 //!
-//! Needs: scalar code without calls to inline. Leaves: the same. A loop that stays keeps its request for the driver.
+//! Needs: scalar code without calls to inline. Leaves: the same, with the freed arrays promoted. A loop that
+//! stays keeps its request for the driver.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tir::{Block, Exit, Function, FunctionId, GroupOp, Module, Op, Unroll, Value, eval};
@@ -23,8 +24,22 @@ pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal>
     // Where lanes exchange values through memory, each copy of an exchange costs the driver two barriers.
     let native_lanes = context.options.target.subgroup_sizes.is_some_and(|(_, largest)| largest >= 32);
     let entry = module.entry;
-    module.functions[entry] = specialize(module, entry, &mut Unroller { native_lanes, budget: GROWTH }, context)?;
+    if has_counted_loop(&module.functions[entry]) {
+        module.functions[entry] = specialize(module, entry, &mut Unroller { native_lanes, budget: GROWTH }, context)?;
+        super::promote(module, context)?;
+    }
     Ok(())
+}
+
+/// Whether some loop can be counted before any is unrolled. If none can, unrolling would only copy the function.
+fn has_counted_loop(function: &Function) -> bool {
+    let source = Source::new(function);
+    source.cfg.order().iter().any(|&header| {
+        let [entry, _] = source.cfg.incoming(header) else { return false };
+        let start = |value| function[header].params.iter().position(|&param| param == value);
+        let known = |value| function.as_const(start(value).map_or(value, |at| entry.edge(function).args[at]));
+        Loop::find(&source, header).and_then(|found| found.count_rounds(function, &known, ASKED.0)).is_some()
+    })
 }
 
 struct Unroller {

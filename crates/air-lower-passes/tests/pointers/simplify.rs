@@ -56,10 +56,72 @@ fn an_endless_initialiser_meets_a_limit() {
     assert!(matches!(bound(text, "constants", &[]).unwrap_err().cause, Cause::Limit { .. }));
 }
 
+/// `@large` hands values from 12 up to `@small`, which hands back those whose magnitude is under `bound`.
+fn ping_pong(bound: &str) -> String {
+    format!(
+        "fn @main() {{
+          %word: i32 = load.pointer.4 @b
+          %x: f32 = cast.from_signed %word
+          %y = call @large, %x
+          store.pointer.4 @out, %y
+          return
+        }}
+        fn @large(%x: f32) -> i32 {{
+          %below = fult %x, 12.0
+          branch %below, done(i32 1), pass
+        pass:
+          %y = call @small, %x
+          jump done(%y)
+        done(%r: i32):
+          return %r
+        }}
+        fn @small(%x: f32) -> i32 {{
+          %size = math.abs %x
+          %below = folt %size, {bound}
+          branch %below, pass, done(i32 2)
+        pass:
+          %y = call @large, %size
+          jump done(%y)
+        done(%r: i32):
+          return %r
+        }}"
+    )
+}
+
 #[test]
-fn recursion_is_refused() {
-    let text = "fn @main() {\n call @f\n return\n}\nfn @f() {\n call @f\n return\n}";
-    assert_eq!(bound(text, "inline", &[]).unwrap_err().cause, Cause::Invalid("`f` is recursive".into()));
+fn recursion_that_its_conditions_end_is_inlined() {
+    check(&ping_pong("12.0"), &[2]);
+}
+
+#[test]
+fn an_odd_function_may_call_itself_on_the_negated_argument() {
+    let text = "fn @main() {
+      %word: i32 = load.pointer.4 @a
+      %x: f32 = cast.from_signed %word
+      %negative = math.neg %x
+      %y = call @odd, %negative
+      store.pointer.4 @out, %y
+      return
+    }
+    fn @odd(%x: f32) -> f32 {
+      %below = folt %x, 0.0
+      branch %below, mirror, square
+    mirror:
+      %positive = math.neg %x
+      %y = call @odd, %positive
+      %z = math.neg %y
+      return %z
+    square:
+      %s = fmul %x, %x
+      return %s
+    }";
+    assert_eq!(four_threads().run(&through(text, "inline")).unwrap().buffer::<f32>(0)[0], -100.0);
+}
+
+#[test]
+fn other_recursion_is_refused() {
+    let cause = bound(&ping_pong("12.000001"), "inline", &[]).unwrap_err().cause;
+    assert_eq!(cause, Cause::Unsupported("recursion of `large` to an unknown depth".into()));
 }
 
 /// Each function calls the next twice, to a depth of `levels`.
@@ -166,7 +228,7 @@ done:
 #[test]
 fn nested_counted_loops_unroll_and_free_their_array() {
     check(TRIANGLE, &[10, 21, 33, 46, 4]);
-    let module = through(TRIANGLE, "promote-unrolled");
+    let module = through(TRIANGLE, "unroll");
     assert_eq!(module.functions[module.entry].reverse_postorder().len(), 1);
     assert_eq!(count(&module, |op| matches!(op, Op::Alloca { .. })), 0);
 }
@@ -175,7 +237,7 @@ fn nested_counted_loops_unroll_and_free_their_array() {
 fn a_loop_that_asks_to_stay_stays() {
     let text = TRIANGLE.replace("always", "never");
     check(&text, &[10, 21, 33, 46, 4]);
-    assert_eq!(count(&through(&text, "promote-unrolled"), |op| matches!(op, Op::Alloca { .. })), 1);
+    assert_eq!(count(&through(&text, "unroll"), |op| matches!(op, Op::Alloca { .. })), 1);
 }
 
 #[test]
