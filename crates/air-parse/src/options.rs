@@ -24,7 +24,7 @@ pub struct Limits {
     pub entries: u64,
     /// Bytes of bitcode or text in one module. A library may be any size.
     pub module_bytes: u64,
-    /// Levels of types, constants or metadata inside each other. More than 256 counts as 256, which a small stack holds.
+    /// Levels of types, constants or metadata inside each other. More than 256 counts as 256, to spare the stack.
     pub nesting: u64,
     /// Bytes in one type.
     pub type_bytes: u64,

@@ -15,6 +15,8 @@ const THIN: [u32; 2] = [0xcefa_edfe, 0xcffa_edfe];
 const UNIVERSAL: [(u32, usize); 3] = [(0xcafe_babe, 20), (0xcafe_babf, 32), (0xcbfe_babe, 20)];
 /// The CPU types of Apple's, AMD's and Intel's GPUs.
 const GPUS: [u32; 3] = [0x0100_0013, 0x0100_0014, 0x0100_0015];
+/// A header that claims more is no header.
+const LARGEST: usize = u32::MAX as usize;
 /// More slices than any universal file has. A Java class has the same magic number, and a higher number here.
 const MOST_SLICES: u32 = 44;
 
@@ -30,9 +32,12 @@ pub(super) fn list(file: &[u8], limits: &Limits, contents: &mut Contents) -> Res
     let mut end = 0;
     for start in memchr::memmem::find_iter(file, metallib::MAGIC) {
         // The four letters also occur in code and names, where no header follows them.
-        let Some(header) = (start >= end).then(|| Header::read(&file[start..]).ok()).flatten() else { continue };
-        end = start + header.size;
-        if seen.insert(&file[start..end]) {
+        let Some(header) = Header::read(&file[start..]).ok().filter(|header| start >= end && header.size <= LARGEST)
+        else {
+            continue;
+        };
+        end = start.saturating_add(header.size);
+        if seen.insert(file.get(start..end).ok_or_else(|| truncated(file, end as u64))?) {
             match metallib::list(file, start, limits, contents) {
                 Err(error) if *error == Error::NotAir(NearMiss::GpuBinary) => {}
                 listed => listed?,

@@ -13,6 +13,8 @@ use crate::{Limits, NearMiss};
 
 pub(super) const MAGIC: &[u8] = b"MTLB";
 const HEADER_BYTES: usize = 0x58;
+/// The function table follows the header closely. This tells a library from other bytes that start with its letters.
+const LATEST_TABLE: usize = 4096;
 
 /// Where the parts of a library are, from its first byte.
 pub(super) struct Header {
@@ -25,11 +27,8 @@ impl Header {
     pub(super) fn read(library: &[u8]) -> Result<Self> {
         let header: [u8; HEADER_BYTES] = bytes_at(library, 0).ok_or_else(|| truncated(library, HEADER_BYTES as u64))?;
         let [size, table, modules, modules_size] = [16, 24, 72, 80].map(|offset| word(&header, offset).unwrap_or(0));
-        if size > library.len() {
-            return Err(truncated(library, size as u64));
-        }
         let modules = modules..modules.saturating_add(modules_size);
-        if !(HEADER_BYTES..size).contains(&table) || modules.end > size {
+        if !(HEADER_BYTES..size.min(LATEST_TABLE)).contains(&table) || modules.end > size {
             return Err(Error::Container("a section lies outside the library").into());
         }
         Ok(Self { size, table, modules })
@@ -39,7 +38,8 @@ impl Header {
 /// Adds the library that starts at byte `start` of the file.
 pub(super) fn list(file: &[u8], start: usize, limits: &Limits, contents: &mut Contents) -> Result<()> {
     let header = Header::read(&file[start..])?;
-    let library = &file[start..][..header.size];
+    let end = start.saturating_add(header.size);
+    let library = file.get(start..end).ok_or_else(|| truncated(file, end as u64))?;
     let mut table = Table(&library[header.table..]);
     let count = u32::from_le_bytes(table.array()?);
     if count > 0 && header.modules.is_empty() {
@@ -59,7 +59,7 @@ pub(super) fn list(file: &[u8], start: usize, limits: &Limits, contents: &mut Co
             range: base + range.start..base + range.end,
         });
     }
-    contents.libraries.push(Library { range: start..start + header.size, platform: platform(library) });
+    contents.libraries.push(Library { range: start..end, platform: platform(library) });
     Ok(())
 }
 

@@ -8,7 +8,6 @@ mod metadata;
 mod types;
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 pub(crate) use code::{
     Arithmetic, Body, Conversion, Instruction, Kind, List, Location, Operand, Order, Predicate, Update,
@@ -144,8 +143,7 @@ impl<'a> Unit<'a> {
         None
     }
 
-    /// The first `most` components of a constant that is an integer or holds only integers, with `None` for an undefined
-    /// one.
+    /// The first `most` components of a constant that is or holds only integers. An undefined one is `None`.
     pub(crate) fn integers(&self, id: ConstantId, most: usize) -> Option<impl Iterator<Item = Option<u64>>> {
         let constant = self.constants.get(id as usize)?;
         let len = match *self.types.get(constant.ty).ok()? {
@@ -175,7 +173,7 @@ impl<'a> Unit<'a> {
 
     /// The operands of the named metadata, such as `air.kernel`.
     pub(crate) fn named(&'a self, name: &str) -> impl Iterator<Item = Node<'a>> + use<'a> {
-        let operands = self.metadata.named(name).unwrap_or(Range::default());
+        let operands = self.metadata.named(name).unwrap_or_default();
         self.metadata.operands(operands).iter().map(|&id| self.node(id))
     }
 

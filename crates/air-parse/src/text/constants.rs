@@ -63,7 +63,8 @@ impl Parser<'_, '_> {
         }
         if self.lex.word("c") {
             let bytes = unescape(self.lex.string()?);
-            self.unit.limits.check_data_bytes(8 * bytes.len() as u64)?;
+            self.reader.string_bytes += bytes.len() as u64;
+            self.unit.limits.check_data_bytes(4 * self.reader.string_bytes)?;
             return Ok(ConstantValue::Data(bytes.iter().map(|&byte| byte.into()).collect()));
         }
         if self.lex.word("splat") {

@@ -1,7 +1,7 @@
 //! LLVM text, with typed or opaque pointers.
 //!
-//! Anything may be named before it is defined, so a name gets its id where it first occurs. As with bitcode, the body of
-//! a function is skipped, and parsed when it is asked for. Attributes without a meaning here are skipped unread.
+//! Anything may be named before it is defined, so a name gets its id where it first occurs. As with bitcode, the body
+//! of a function is skipped, and parsed when it is asked for. Attributes without a meaning here are skipped unread.
 
 mod constants;
 mod function;
@@ -52,14 +52,25 @@ pub(crate) struct Reader<'a> {
     constant_ids: FxHashMap<Constant, ConstantId>,
     /// The items of all lists so far, which count against the limit on instructions.
     items: u64,
+    /// The bytes of all string constants so far. Each counts as a number does in bitcode.
+    string_bytes: u64,
 }
 
 /// Reads everything but the bodies of functions.
 pub(crate) fn read<'a>(source: &'a str, options: &Options) -> Result<(Unit<'a>, Reader<'a>)> {
-    let (type_names, global_names, metadata_names, type_ids, constant_ids, items) = Default::default();
+    let (type_names, global_names, metadata_names, type_ids, constant_ids, items, string_bytes) = Default::default();
     let (lexer, locations) = (Lexer::new(source), options.locations);
-    let mut reader =
-        Reader { lexer, locations, type_names, global_names, metadata_names, type_ids, constant_ids, items };
+    let mut reader = Reader {
+        lexer,
+        locations,
+        type_names,
+        global_names,
+        metadata_names,
+        type_ids,
+        constant_ids,
+        items,
+        string_bytes,
+    };
     let mut unit = Unit::new(&options.limits);
     Parser::new(&mut reader, &mut unit).whole(Parser::module)?;
     Ok((unit, reader))

@@ -75,6 +75,7 @@ impl<'a> Blocks<'a> {
         index: usize,
         position: &'a mut u32,
     ) -> Result<Self> {
+        cx.spend(body.numbers.len() + cx.unit.functions[index].by_value.len())?;
         let mut sources = Vec::<Source>::new();
         let mut start = 0;
         for (end, _) in (1..).zip(&body.instructions).filter(|(_, last)| last.kind.targets().is_some()) {
@@ -189,6 +190,9 @@ impl<'a> Blocks<'a> {
 
     fn values(&self, cx: &mut Translator, b: &mut Builder, block: Block, operands: &[Operand]) -> Result<Values> {
         let mut values = Values::new();
+        if operands.len() > values.inline_size() {
+            cx.spend(operands.len())?;
+        }
         for &operand in operands {
             values.push(self.value(cx, b, block, operand)?);
         }

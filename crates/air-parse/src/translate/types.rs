@@ -113,6 +113,7 @@ impl Translator<'_> {
 
     fn structure(&mut self, members: &[TypeId], packed: bool, depth: u64) -> Result<Shape> {
         let (mut size, mut align, mut height, mut weight) = (0_u64, 1, 0, 0);
+        self.spend(members.len())?;
         let mut fields = Vec::with_capacity(members.len());
         for &member in members {
             let member = self.shape_at(member, depth + 1)?;

@@ -1,4 +1,4 @@
-//! Integers of 65 to 128 bits, which LLVM makes when it sums a loop over 64-bit numbers or copies a struct as one value.
+//! Integers of 65 to 128 bits, which LLVM makes when it sums a 64-bit loop or copies a struct as one value.
 //!
 //! Such an integer is a struct of its low 64 bits and the rest. That lies in memory as the integer does, so loads,
 //! stores, phis and calls need nothing more.

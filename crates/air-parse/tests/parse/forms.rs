@@ -191,6 +191,11 @@ fn a_cut_off_file_says_so() {
 }
 
 #[test]
+fn a_binary_that_ends_inside_its_second_library_is_cut_off() {
+    assert!(matches!(error([MACH_O, &library(), &library()[..500]].concat()), Error::Truncated { .. }));
+}
+
+#[test]
 fn an_error_in_text_has_its_line_and_column() {
     let cases = [
         ("  %x = frob i32 1", "line 2, column 8: expected an instruction, found `frob`"),
