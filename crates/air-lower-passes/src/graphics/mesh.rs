@@ -150,7 +150,12 @@ impl Staged {
             args.push(below(b, vertex, self.mesh.vertices));
         }
         graphics(b, GraphicsOp::Output(self.indices_port), Type::Void, &args);
-        graphics(b, GraphicsOp::Output(self.culled_port), Type::Void, &[primitive, culled]);
+        // lavapipe aborts on a store of this flag unless it is a constant.
+        b.if_else(culled, |b, culled| {
+            let flag = b.bool(culled);
+            graphics(b, GraphicsOp::Output(self.culled_port), Type::Void, &[primitive, flag]);
+            Values::new()
+        });
     }
 }
 

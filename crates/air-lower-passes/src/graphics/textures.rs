@@ -15,6 +15,7 @@ use tir::{Binary, Builder, Compare, Function, Global, GlobalKind, Memory, Module
 
 use super::handles::{Declared, Resolved, Root};
 use super::{graphics, sampling, texels, zero};
+use crate::simplify::dead_code;
 use crate::{Cause, Context, Options, Refusal};
 
 pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
@@ -33,7 +34,10 @@ pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal>
         let Some(op) = texture_op(b.function[value].op) else { return Ok(None) };
         let parts = op.split(&b.function[value].args);
         lowering.lower(b, op, parts).map(Some).map_err(|cause| cause.at(&b.function[value]))
-    })
+    })?;
+    // The pointers to handles have no uses left.
+    dead_code::run(function);
+    Ok(())
 }
 
 fn texture_op(op: Op) -> Option<TextureOp> {

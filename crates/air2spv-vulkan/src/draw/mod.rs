@@ -77,15 +77,17 @@ struct Prepared<'a> {
     input: VertexInput,
     targets: Targets<'a>,
     sets: Sets<'a>,
+    /// For each stage.
+    bindings: Vec<Bindings>,
     parameters: Vec<Parameters>,
 }
 
 impl Renderer {
     /// Draws, and waits for it.
     pub fn draw(&self, draw: &Draw) -> Result<(), Error> {
-        let Prepared { pipeline, input, targets, mut sets, parameters } = self.build(draw)?;
-        for (module, parameters) in self.program.modules.iter().zip(&parameters) {
-            sets.fill(module, &self.bindings(draw, module)?, &parameters.buffer, &draw.colors)?;
+        let Prepared { pipeline, input, targets, mut sets, bindings, parameters } = self.build(draw)?;
+        for ((module, bindings), parameters) in self.program.modules.iter().zip(&bindings).zip(&parameters) {
+            sets.fill(module, bindings, &parameters.buffer, &draw.colors)?;
         }
         let (colors, [depth, stencil]) = targets.attachments(&mut sets)?;
         let rendering = vk::RenderingInfo::default()
@@ -129,16 +131,17 @@ impl Renderer {
         }
         let (input, targets) = (VertexInput::new(device, shaders[0], draw)?, Targets::new(device, draw, &shaders)?);
         let mut sets = self.program.allocate_sets()?;
-        let parameters =
-            modules.iter().map(|module| self.parameters(module, draw, &mut sets)).collect::<Result<Vec<_>, _>>()?;
+        let bindings = modules.iter().map(|module| self.bindings(draw, module)).collect::<Result<Vec<_>, _>>()?;
+        let parameters = modules.iter().zip(&bindings).map(|(module, it)| self.parameters(module, it, draw, &mut sets));
+        let parameters = parameters.collect::<Result<Vec<_>, _>>()?;
         let shapes = modules.iter().zip(&parameters).map(|(module, it)| Shape::new(module, it.plan.as_ref()));
         let pipeline =
             pipeline::build(&self.program, &mut shapes.collect::<Result<Vec<_>, _>>()?, draw, &input, &targets)?;
-        Ok(Prepared { pipeline, input, targets, sets, parameters })
+        Ok(Prepared { pipeline, input, targets, sets, bindings, parameters })
     }
 
-    fn parameters(&self, module: &Module, draw: &Draw, sets: &mut Sets<'_>) -> Result<Parameters, Error> {
-        let (shader, arguments) = (module.reflection(), sets.arguments(module, &self.bindings(draw, module)?)?);
+    fn parameters(&self, module: &Module, bindings: &Bindings, draw: &Draw, sets: &mut Sets<'_>) -> Result<Parameters, Error> {
+        let (shader, arguments) = (module.reflection(), sets.arguments(module, bindings)?);
         let dispatch = match (shader.stage, &draw.work) {
             (Stage::Object, &Work::Threadgroups { count, object_size, .. }) => {
                 Dispatch::threadgroups(count, object_size)

@@ -1,0 +1,146 @@
+//! The inputs and outputs of vertex functions.
+
+use air2spv::graphics::Shape;
+use air2spv::{Feature, Stage};
+use air2spv_vulkan::{Attribute, Bindings, Draw, Format, Texture, TextureInfo, Topology, Viewport};
+use test_support::{bytes, device, options};
+
+use crate::air::{Air, floats};
+use crate::probe::{nearest, square};
+use crate::scene::*;
+
+const VALUE: &str = "vertex_output 'user(value) :float4";
+
+/// Hands up to four scalars to [show_value].
+fn pass(vertex: Air, scalars: &[&str]) -> Air {
+    pack(vertex, "value", scalars).output("<4 x float> %value", VALUE)
+}
+
+fn layers(count: u32) -> Texture {
+    device().texture(&TextureInfo::new(Shape::D2Array, Format::Rgba32Float, [1, 1, 1]).layers(count)).unwrap()
+}
+
+#[test]
+fn ids_count_from_the_start_of_the_buffers() {
+    let vertex = placed().input("i16 %instance", "instance_id :ushort").input("i32 %base", "base_vertex :uint");
+    let vertex = pass(vertex.input("i32 %first", "base_instance :uint"), &["i32 %vertex", "i16 %instance", "i32 %base", "i32 %first"]);
+    let (target, indices) = (target(1, 1), device().buffer(&bytes(&[1, 2, 3])).unwrap());
+    let request = Draw::indexed(Topology::Triangles, &indices, 2).instances(5..7).color(0, &target);
+    draw_placed(&vertex, &show_value("flat"), &COVER.repeat(2), request);
+    assert_pixels(&target, |_, _| [3., 6., 2., 5.]);
+}
+
+#[test]
+fn attributes_convert_from_their_formats() {
+    let half = |value: f32| half::f16::from_f32(value).to_bits();
+    let cases = [
+        ("float4", "float", Format::Rg32Float, bytes(&[1.5_f32, -2.]), [1.5, -2., 0., 1.]),
+        ("float4", "float", Format::Rgba8Unorm, vec![0, 51, 102, 255], [0., 0.2, 0.4, 1.]),
+        ("float4", "float", Format::Bgra8Unorm, vec![0, 51, 102, 255], [0.4, 0.2, 0., 1.]),
+        ("float4", "float", Format::Rg16Snorm, bytes(&[i16::MIN, 16384]), [-1., 0.5, 0., 1.]),
+        ("float4", "float", Format::Rgb10a2Unorm, bytes(&[1023_u32 << 10 | 3 << 30]), [0., 1., 0., 1.]),
+        ("float4", "float", Format::Rgba8Uint, vec![1, 2, 3, 200], [1., 2., 3., 200.]),
+        ("half4", "half", Format::Rgba16Float, bytes(&[0.5, 2., -3., 4.].map(half)), [0.5, 2., -3., 4.]),
+        ("int4", "i32", Format::Rg8Sint, vec![0xfe, 7, 0, 0], [-2., 7., 0., 1.]),
+        ("short4", "i16", Format::Rgba16Sint, bytes(&[-300_i16, 1, 2, 3]), [-300., 1., 2., 3.]),
+        ("uint4", "i32", Format::R16Uint, bytes(&[65535_u16, 0]), [65535., 0., 0., 1.]),
+    ];
+    for (name, scalar, format, data, expected) in cases {
+        let vertex = placed().input(&format!("<4 x {scalar}> %a"), &format!("vertex_input location_index 3 1 :{name}"));
+        let vertex = vertex.input("float %unused", "vertex_input location_index 4 1 :float");
+        let lines = (0..4).map(|n| format!("%a{n} = extractelement <4 x {scalar}> %a, i32 {n}\n")).collect::<String>();
+        let lanes = [0, 1, 2, 3].map(|n| format!("{scalar} %a{n}"));
+        let vertex = pass(vertex.body(&lines), &lanes.each_ref().map(String::as_str));
+        let bindings = Bindings::new().buffer(0, &buffer(&COVER)).buffer(1, &device().buffer(&data).unwrap());
+        let target = target(1, 1);
+        let request = triangle().attribute(3, Attribute::new(format, 1, 0, 0)).bind(Stage::Vertex, bindings);
+        draw(&vertex.with(&show_value("flat"), &options()).unwrap(), &request.color(0, &target));
+        assert_pixels(&target, |_, _| expected);
+    }
+}
+
+#[test]
+fn clip_y_points_up_and_the_position_can_be_invariant() {
+    let top_left = [[-1., 1., 0., 1.], [0.5, 1., 0., 1.], [-1., -0.5, 0., 1.]];
+    let (target, vertex) = (target(2, 2), placed());
+    draw_placed(&vertex, &white(), &top_left, triangle().color(0, &target));
+    assert_pixels(&target, |x, y| [f32::from(x + y == 0); 4]);
+
+    let invariant = Air::new("vertex").output("<4 x float> zeroinitializer", "position invariant :float4");
+    assert!(invariant.compile(&options()).disassemble().contains("Invariant"));
+    assert!(!vertex.compile(&options()).disassemble().contains("Invariant"));
+}
+
+#[test]
+fn points_have_a_size_and_coordinates_from_the_top_left() {
+    let vertex = placed().output("float 2.0", "point_size :float");
+    let fragment = Air::new("fragment").input("<2 x float> %at", "point_coord :float2");
+    let fragment = fragment.body("%u = extractelement <2 x float> %at, i32 0\n%v = extractelement <2 x float> %at, i32 1");
+    let (target, fragment) = (target(4, 4), show(fragment, &["float %u", "float %v"]));
+    draw_placed(&vertex, &fragment, &[[0., 0., 0., 1.]], Draw::vertices(Topology::Points, 0..1).color(0, &target));
+    assert_pixels(&target, |x, y| match (x, y) {
+        (1..=2, 1..=2) => [x as f32 / 2. - 0.25, y as f32 / 2. - 0.25, 0., 0.],
+        _ => [0.; 4],
+    });
+}
+
+#[test]
+fn clip_distances_cut_where_they_are_negative() {
+    let vertex = placed()
+        .body("%x = extractelement <4 x float> %position, i32 0\n%y = extractelement <4 x float> %position, i32 1")
+        .body("%first = insertvalue [2 x float] undef, float %x, 0\n%both = insertvalue [2 x float] %first, float %y, 1")
+        .output("[2 x float] %both", "clip_distance clip_distance_array_size 2 :float");
+    if vertex.needs(Feature::ShaderClipDistance, &options()) {
+        let target = target(2, 2);
+        draw_placed(&vertex, &white(), &COVER, triangle().color(0, &target));
+        assert_pixels(&target, |x, y| [f32::from((x, y) == (1, 0)); 4]);
+    }
+}
+
+#[test]
+fn the_layer_reaches_the_target_and_the_fragment() {
+    let vertex = placed().output("i16 2", "render_target_array_index :ushort");
+    let fragment = show(Air::new("fragment").input("i32 %layer", "render_target_array_index :uint"), &["i32 %layer"]);
+    if vertex.needs(Feature::ShaderOutputLayer, &options()) {
+        let target = layers(3);
+        draw_placed(&vertex, &fragment, &COVER, triangle().color(0, &target));
+        assert_pixels(&target, |_, layer| [if layer == 2 { 2. } else { 0. }, 0., 0., 0.]);
+    }
+}
+
+#[test]
+fn the_viewport_index_reaches_the_rasteriser_and_the_fragment() {
+    let vertex = placed().output("i32 1", "viewport_array_index :uint");
+    let fragment = show(Air::new("fragment").input("i32 %index", "viewport_array_index :uint"), &["i32 %index"]);
+    if vertex.needs(Feature::ShaderOutputViewportIndex, &options()) {
+        let (target, [left, right]) = (target(2, 1), [0., 1.].map(|x| Viewport::new([x, 0.], [1., 1.])));
+        draw_placed(&vertex, &fragment, &COVER, triangle().color(0, &target).viewport(left).viewport(right));
+        assert_pixels(&target, |x, _| [x as f32, 0., 0., 0.]);
+    }
+}
+
+#[test]
+fn amplified_vertices_know_their_copy() {
+    let ids = |air: Air| air.input("i16 %id", "amplification_id :ushort").input("i16 %count", "amplification_count :ushort");
+    let vertex = ids(placed()).output("i16 %id", "vertex_output 'user(id) :ushort");
+    let fragment = ids(Air::new("fragment")).input("i16 %passed", "fragment_input 'user(id) flat :ushort");
+    let fragment = show(fragment, &["i16 %passed", "i16 %id", "i16 %count"]);
+    let has_views = vertex.needs(Feature::Multiview, &options().amplification(2));
+    for count in 1..=1 + u32::from(has_views) {
+        let (target, positions) = (layers(count), Bindings::new().buffer(0, &buffer(&COVER)));
+        let pair = vertex.with(&fragment, &options().amplification(count)).unwrap();
+        draw(&pair, &triangle().color(0, &target).bind(Stage::Vertex, positions));
+        assert_pixels(&target, |_, layer| [layer as f32, layer as f32, count as f32, 0.]);
+    }
+}
+
+#[test]
+fn vertex_functions_sample_level_0() {
+    let rest = format!("{}, i1 true, <2 x i32> zeroinitializer, i1 false, float 0.0", floats(&[0.6, 0.4]));
+    let vertex = placed().texture("t", 0, "texture2d<float,sample>").sampler("s", 0).output("<4 x float> %value", VALUE);
+    let vertex = vertex.body(&format!("%value = call <4 x float> @air.sample_texture_2d.v4f32(ptr addrspace(1) %t, ptr addrspace(2) %s, {rest})"));
+    let bindings = Bindings::new().buffer(0, &buffer(&COVER)).texture(0, &square()).sampler(0, nearest());
+    let target = target(1, 1);
+    draw(&vertex.with(&show_value("flat"), &options()).unwrap(), &triangle().color(0, &target).bind(Stage::Vertex, bindings));
+    assert_pixels(&target, |_, _| [4., 3., 0., 0.]);
+}
