@@ -15,7 +15,7 @@ use std::collections::BTreeSet;
 use tir::graphics::GraphicsOp;
 use tir::{Builder, Level, Op, Type, Value};
 
-use crate::Pass;
+use crate::{Cause, Context, Pass, Refusal};
 
 pub(crate) const EARLY: &[Pass] = &[
     Pass::new("ports", Level::Source, ports::run),
@@ -41,6 +41,11 @@ impl Default for GraphicsOptions {
     fn default() -> Self {
         Self { pixel_samplers: BTreeSet::new(), samples: 1, amplification: 1 }
     }
+}
+
+/// Fails once a function has grown past the limit. One operation can become hundreds.
+fn check_growth(b: &Builder, context: &Context) -> Result<(), Refusal> {
+    Cause::check_limit("instructions", b.function.values.len() as u64, context.options.limits.instructions)
 }
 
 /// Appends a graphics operation.

@@ -1,13 +1,13 @@
 //! Settles the inputs and outputs of a stage.
 //!
 //! Needs: function constants bound. Leaves: no use of a port that is switched off, no built-in that the pipeline's
-//! options decide, a constant input for each interpolation, and only operations that the stage has.
+//! options decide, depths from 0 to 1, a constant input for each interpolation, and only operations that the stage has.
 
 use tir::graphics::{Builtin, GraphicsOp, Port, Role, Sampling, Spot, StageInterface};
 use tir::interface::Stage;
-use tir::{Builder, Compare, Function, Module, NativeFn, Op, Type, Value, Values};
+use tir::{Builder, Compare, Function, MathFn, Module, NativeFn, Op, Type, Value, Values};
 
-use super::{GraphicsOptions, graphics, select_lanes, zero};
+use super::{GraphicsOptions, check_growth, graphics, select_lanes, zero};
 use crate::{Cause, Context, Refusal};
 
 pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
@@ -20,9 +20,10 @@ pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal>
     let per_sample = runs_per_sample(function, interface, options);
     tir::try_rewrite(function, |b, value| {
         let Op::Graphics(op) = b.function[value].op else { return Ok(None) };
+        check_growth(b, context)?;
         let lowered = check_stage(op, stage).and_then(|()| match op {
             GraphicsOp::Input(index) => input(b, value, index, interface, options, per_sample),
-            GraphicsOp::Output(index) => Ok((!interface.outputs[usize::from(index)].is_enabled()).then(|| b.i32(0))),
+            GraphicsOp::Output(index) => Ok(output(b, value, &interface.outputs[usize::from(index)])),
             GraphicsOp::Interpolate(spot) => Ok(Some(interpolate(b, value, spot, &interface.inputs))),
             _ => Ok(None),
         });
@@ -92,6 +93,18 @@ fn input(
         }
         _ => None,
     })
+}
+
+fn output(b: &mut Builder, value: Value, port: &Port) -> Option<Value> {
+    if !port.is_enabled() {
+        return Some(b.i32(0));
+    }
+    // Metal clamps a depth, and Vulkan leaves one outside the range undefined.
+    if let Some(Builtin::Depth | Builtin::DepthGreater | Builtin::DepthLess) = port.builtin() {
+        let depth = b.function[value].args[0];
+        b.function[value].args[0] = b.math(MathFn::Saturate, &[depth]);
+    }
+    None
 }
 
 /// Metal's position stays at the centre of the pixel, where Vulkan's moves to the sample.

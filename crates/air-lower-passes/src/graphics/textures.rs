@@ -14,7 +14,7 @@ use tir::interface::{Resource, Stage};
 use tir::{Binary, Builder, Compare, Function, Global, GlobalKind, Memory, Module, Op, Scope, Value, Values};
 
 use super::handles::{Declared, Resolved, Root};
-use super::{graphics, sampling, texels, zero};
+use super::{check_growth, graphics, sampling, texels, zero};
 use crate::simplify::dead_code;
 use crate::{Cause, Context, Options, Refusal};
 
@@ -32,6 +32,7 @@ pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal>
     };
     tir::try_rewrite(function, |b, value| {
         let Some(op) = texture_op(b.function[value].op) else { return Ok(None) };
+        check_growth(b, context)?;
         let parts = op.split(&b.function[value].args);
         lowering.lower(b, op, parts).map(Some).map_err(|cause| cause.at(&b.function[value]))
     })?;

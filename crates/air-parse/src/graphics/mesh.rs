@@ -75,6 +75,7 @@ impl Setter {
                 Some(none)
             }
             (Self::Builtin(_), &[element]) => self.set_port(b, outputs, [first, element], value).and(Some(none)),
+            (Self::VertexData | Self::PrimitiveData, &[which, _]) if b.function.as_const(which).is_none() => None,
             (_, &[which, element]) => self.set_port(b, outputs, [which, element], value).and(Some(none)),
             _ => None,
         }

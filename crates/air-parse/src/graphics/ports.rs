@@ -9,9 +9,10 @@ use crate::error::{Result, ensure, invalid, shown, unsupported};
 use crate::llvm::Node;
 use crate::translate::Translator;
 
-/// Several times what Metal allows of inputs, or of outputs.
+// Each is well above what Metal allows, since function constants may switch ports off.
 const MAX_PORTS: usize = 512;
-const MAX_CLIP_DISTANCES: u32 = 8;
+const MAX_CLIP_DISTANCES: usize = 16;
+const MAX_ATTRIBUTES: usize = 64;
 
 /// Where a built-in can stand.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -88,6 +89,11 @@ const SCALARS: [(&str, Scalar); 9] = [
 /// Adds a port to a list, and gives its index.
 pub(super) fn add(ports: &mut Vec<Port>, port: Port) -> Result<u16> {
     ensure(ports.len() < MAX_PORTS, "a stage has too many inputs or outputs")?;
+    // One call can reach all ports of these two kinds.
+    let planes = ports.iter().chain([&port]).filter(|port| port.builtin() == Some(Builtin::ClipDistance));
+    ensure(planes.count() <= MAX_CLIP_DISTANCES, "there are too many clip distances")?;
+    let attributes = ports.iter().filter(|port| port.rate == Rate::Vertex && matches!(port.role, Role::Attribute(_)));
+    ensure(attributes.count() <= MAX_ATTRIBUTES, "a control point has too many attributes")?;
     ports.push(port);
     Ok(ports.len() as u16 - 1)
 }
@@ -161,7 +167,6 @@ pub(super) fn output(cx: &mut Translator, node: Node, ty: Type) -> Result<(Port,
     };
     let count = node.after("air.clip_distance_array_size").and_then(Node::u32).unwrap_or(1);
     ensure(count == 1 || port.builtin() == Some(Builtin::ClipDistance), "an output is an array")?;
-    ensure(count <= MAX_CLIP_DISTANCES, "there are more than 8 clip distances")?;
     Ok((port, count))
 }
 

@@ -175,7 +175,7 @@ impl<'a> Translator<'a> {
         let own_space = if node.has("air.sampler") { Space::Constant } else { Space::Device };
         if let Some(space @ (Space::Device | Space::Constant)) = ty.space() {
             let global = self.argument(node, resource, space)?;
-            if self.count(global) != Some(1) {
+            if self.count(global).is_some_and(|count| count != 1) {
                 return Err(unsupported("an array of handles outside the thread's memory"));
             }
             return Ok(b.global(global, space));

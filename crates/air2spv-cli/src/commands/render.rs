@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use air2spv::{BufferMode, Options, Shader, Stage, graphics, printable};
-use air2spv_vulkan::{Attribute, Device, Draw, Format, TextureInfo, Topology};
+use air2spv_vulkan::{Attribute, Device, Draw, Factors, Format, TextureInfo, Topology};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::buffers::Buffers;
 use super::textures::{self, TextureFlags};
+use crate::files::array::Array;
 use crate::flags::{CodeFlags, DeviceFlags};
 use crate::input::{Catalog, Function, Input};
 use crate::terminal::{self, Stop};
@@ -42,9 +43,12 @@ pub(crate) struct Args {
     /// The size of the picture
     #[arg(long, value_name = "WxH")]
     size: Sides,
-    /// N vertices as triangles, triangle-strip, lines, line-strip or points; or N threadgroups
+    /// N vertices as triangles, triangle-strip, lines, line-strip or points; or N patches or threadgroups
     #[arg(long, value_name = "KIND:N", value_parser = work)]
     draw: Option<Work>,
+    /// The tessellation factors of each patch, as halves
+    #[arg(long, value_name = "FILE", requires = "vertex")]
+    factors: Option<PathBuf>,
     /// Draws this many instances
     #[arg(long, value_name = "N", default_value_t = 1)]
     instances: u32,
@@ -74,6 +78,7 @@ pub(crate) struct Args {
 #[derive(Clone, Copy)]
 enum Work {
     Vertices(Topology, u32),
+    Patches(u32),
     Threadgroups(Sides),
 }
 
@@ -84,11 +89,13 @@ fn work(text: &str) -> Result<Work> {
         ("lines", Some(Topology::Lines)),
         ("line-strip", Some(Topology::LineStrip)),
         ("points", Some(Topology::Points)),
+        ("patches", None),
         ("threadgroups", None),
     ];
     let [kind, count] = parts(text, ':')?;
     Ok(match choice(kind, &table)? {
         Some(topology) => Work::Vertices(topology, word(count)?),
+        None if kind == "patches" => Work::Patches(word(count)?),
         None => Work::Threadgroups(word(count)?),
     })
 }
@@ -100,8 +107,12 @@ fn attribute(text: &str) -> Result<(u32, Attribute)> {
 }
 
 impl Args {
-    fn draw(&self) -> Result<Draw> {
+    fn draw(&self, device: &Device) -> Result<Draw> {
         let draw = match (self.draw, self.threadgroup_size) {
+            (Some(Work::Patches(count)), None) => {
+                let path = self.factors.as_ref().ok_or(Stop::Usage("--draw patches:N needs --factors".into()))?;
+                Draw::patches(0..count, None, Factors::per_patch(&device.buffer(&Array::read(path)?.bytes)?))
+            }
             (Some(Work::Threadgroups(count)), Some(size)) => {
                 Draw::threadgroups(count.0, self.object_threadgroup_size.unwrap_or(size).0, size.0)
             }
@@ -128,7 +139,11 @@ impl Args {
                 .and_then(|it| Ok([graphics::passthrough(it.reflection(), options)?, it])),
         };
         let object = object.map(|object| object.entry.compile(options).context(object.file)).transpose()?;
-        let shaders: Vec<_> = object.into_iter().chain(pair.context(fragment.file)?).collect();
+        let pair = pair.context(fragment.file)?;
+        let first = pair[0].reflection();
+        let before = first.graphics.patch.as_ref().map(|_| graphics::Tessellation::new().stages(first, options));
+        let before = before.transpose().context(fragment.file)?.into_iter().flatten();
+        let shaders: Vec<_> = object.into_iter().chain(before).chain(pair).collect();
         for id in shaders.last().map_or(&[][..], Shader::unknown_constants) {
             let knows = |shader: &Shader| {
                 !shader.reflection().function_constants.is_empty() && !shader.unknown_constants().contains(id)
@@ -159,8 +174,8 @@ fn function(catalog: &Catalog, name: &String, stage: Stage) -> Result<Function> 
 }
 
 pub(super) fn run(args: &Args) -> Result<()> {
-    let (catalog, mut draw) = (args.input.open()?, args.draw()?);
-    let device = args.device.open(args.code.robust)?;
+    let (catalog, device) = (args.input.open()?, args.device.open(args.code.robust)?);
+    let mut draw = args.draw(&device)?;
     let mut files = args.vertex_buffers.iter().chain(&args.object_buffers).chain(&args.fragment_buffers);
     let mode =
         if files.any(|file| file.1.offset != 0) { BufferMode::DescriptorAndOffset } else { BufferMode::Descriptor };
@@ -172,7 +187,9 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let textures = args.textures.load(&device, &reflections)?;
     for shader in reflections {
         let buffers = args.buffers(&device, shader.stage)?;
-        buffers.check(shader);
+        if !shader.graphics.patch.as_ref().is_some_and(|patch| patch.control) {
+            buffers.check(shader);
+        }
         draw = draw.bind(shader.stage, textures.bind(buffers.bindings()));
     }
     let Sides([width, height, _]) = args.size;

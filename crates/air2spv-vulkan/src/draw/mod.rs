@@ -9,6 +9,7 @@ mod vertex_input;
 
 use std::fmt;
 
+use air2spv::graphics::Builtin;
 use air2spv::{Dispatch, Plan, Reflection, Shader, Stage, printable};
 use ash::{ext, vk};
 
@@ -45,6 +46,11 @@ impl Device {
             return Err(Error::bad_request(format_args!("the stages {stages:?} do not make a pipeline")));
         }
         shaders.windows(2).try_for_each(|pair| check_link(pair[0].reflection(), pair[1].reflection()))?;
+        let limits = self.limits();
+        let locations = limits.max_vertex_output_components.min(limits.max_fragment_input_components) / 4;
+        for varying in shaders.iter().flat_map(|shader| &shader.reflection().graphics.outputs) {
+            Error::check_limit("the number of varyings", u64::from(varying.location) + 1, locations.into())?;
+        }
         Ok(Renderer { program: Program::new(self, shaders)? })
     }
 }
@@ -128,6 +134,11 @@ impl Renderer {
         if !fits {
             let reason = format_args!("is a {} function, so it draws {unit}", shaders[0].stage);
             return Err(Error::mismatch(shaders[0], reason));
+        }
+        if let Work::Vertices { topology: Topology::Points, .. } | Work::Indexed { topology: Topology::Points, .. } = draw.work
+            && !shaders[0].graphics.builtin_outputs.contains(&Builtin::PointSize)
+        {
+            return Err(Error::mismatch(shaders[0], "writes no point size, so it cannot draw points"));
         }
         let (input, targets) = (VertexInput::new(device, shaders[0], draw)?, Targets::new(device, draw, &shaders)?);
         let mut sets = self.program.allocate_sets()?;

@@ -212,11 +212,11 @@ fn the_second_source_blends() {
 
 #[test]
 fn depth_is_replaced_under_each_qualifier() {
-    for (qualifier, depth) in [("any", 0.125), ("greater", 0.75), ("less", 0.25)] {
+    for (qualifier, depth) in [("any", 0.125), ("greater", 0.75), ("less", 0.25), ("any", -2.)] {
         let air = fragment().output(&floats(&[depth]), &format!("depth depth_qualifier {qualifier} :float"));
         let (stored, halfway) = (depths(Format::Depth32Float, 1.), COVER.map(|[x, y, ..]| [x, y, 0.5, 1.]));
         draw_placed(&placed(), &air, &halfway, triangle().depth_stencil(&stored).depth_test(Comparison::Less, true));
-        assert_eq!(values::<f32>(&stored.read(0).unwrap()), [depth]);
+        assert_eq!(values::<f32>(&stored.read(0).unwrap()), [depth.max(0.)]);
     }
 }
 

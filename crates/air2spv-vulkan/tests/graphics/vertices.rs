@@ -85,6 +85,18 @@ fn points_have_a_size_and_coordinates_from_the_top_left() {
 }
 
 #[test]
+fn what_the_device_cannot_draw_is_named() {
+    let pair = placed().with(&white(), &options()).unwrap();
+    let points = Draw::vertices(Topology::Points, 0..1).color(0, &target(1, 1));
+    let error = device().renderer(&pair.each_ref()).unwrap().draw(&points).unwrap_err();
+    assert!(error.to_string().contains("point size"), "{error}");
+
+    let crowded = (0..100).fold(placed(), |air, n| air.output("float 0.0", &format!("vertex_output 'user(v{n}) :float")));
+    let error = device().renderer(&[&crowded.compile(&options())]).unwrap_err();
+    assert!(error.to_string().contains("varyings"), "{error}");
+}
+
+#[test]
 fn clip_distances_cut_where_they_are_negative() {
     let vertex = placed()
         .body("%x = extractelement <4 x float> %position, i32 0\n%y = extractelement <4 x float> %position, i32 1")
