@@ -1,6 +1,7 @@
 //! Passes for textures, samplers and the stages that draw.
 
 mod handles;
+mod imageblock;
 mod mesh;
 mod offsets;
 mod patches;
@@ -20,6 +21,7 @@ use crate::{Cause, Context, Pass, Refusal};
 pub(crate) const EARLY: &[Pass] = &[
     Pass::new("ports", Level::Source, ports::run),
     Pass::new("patches", Level::Source, patches::run),
+    Pass::new("imageblock", Level::Source, imageblock::run),
     Pass::new("raster-order", Level::Source, raster_order::run),
 ];
 pub(crate) const PASSES: &[Pass] =

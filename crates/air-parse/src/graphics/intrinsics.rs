@@ -3,6 +3,7 @@
 use tir::graphics::{Action, Builtin, GraphicsOp, Port, Role, Spot};
 use tir::{Atomic, Axis, Builder, MathFn, Op, Scalar, Space, Type, Types, Value, Values};
 
+use super::imageblocks::{SliceWrite, Use};
 use super::textures::{TextureCall, Verb};
 use super::{components, convert, mesh, narrowed, ports};
 use crate::Support;
@@ -24,6 +25,9 @@ pub(crate) enum Kind {
     SampleCount,
     Mesh(mesh::Setter),
     ControlPoint,
+    Imageblock(Use),
+    /// Its name goes on with the type of a texture.
+    SliceWrite,
 }
 
 /// The name, with `*` for the type of a texture; what it is; what it does; whether that is confirmed.
@@ -114,12 +118,22 @@ const MESHES: &[Row] = &[
 
 const PATCHES: &[Row] = &[("*.MTL_CONTROL_POINT_FN", Kind::ControlPoint, "the attributes of a control point", true)];
 
-const FAMILIES: [(&str, &[Row]); 5] = [
+const IMAGEBLOCKS: &[Row] = &[
+    ("air.get_imageblock_width", Kind::Imageblock(Use::Size(Axis::X)), "the width of a whole threadgroup", false),
+    ("air.get_imageblock_height", Kind::Imageblock(Use::Size(Axis::Y)), "its height", false),
+    ("air.imageblock_data", Kind::Imageblock(Use::Cell), "the address of a cell of an explicit layout", false),
+    ("air.load.implicit_imageblock", Kind::Imageblock(Use::Load), "reads a colour target in the tile", true),
+    ("air.store.implicit_imageblock", Kind::Imageblock(Use::Store), "writes one", false),
+    ("air.write_imageblock_slice_to_*", Kind::SliceWrite, "copies a member of the cells, if all of it fits", false),
+];
+
+const FAMILIES: [(&str, &[Row]); 6] = [
     ("Textures", TEXTURES),
     ("Texture atomics", TEXTURE_ATOMICS),
     ("Fragments", FRAGMENTS),
     ("Objects and meshes", MESHES),
     ("Tessellation", PATCHES),
+    ("Imageblocks", IMAGEBLOCKS),
 ];
 
 /// The intrinsics that this module translates.
@@ -141,20 +155,24 @@ pub(crate) struct Intrinsic {
     pattern: &'static str,
     kind: Kind,
     texture: Option<TextureCall>,
+    slice: Option<SliceWrite>,
 }
 
 impl Intrinsic {
     /// Decodes a declaration, if its name is known. Its types are checked at each call.
     pub(crate) fn decode(name: &str, _params: &[Type], result: Type, types: &Types) -> Option<Self> {
         FAMILIES.iter().flat_map(|family| family.1).find_map(|&(pattern, kind, ..)| {
+            let on_texture =
+                |verb| TextureCall::decode(verb, name.strip_prefix(pattern.strip_suffix("_*")?)?, result, types);
             let texture = match kind {
-                Kind::Texture(verb) => {
-                    Some(TextureCall::decode(verb, name.strip_prefix(pattern.strip_suffix("_*")?)?, result, types)?)
-                }
+                Kind::Texture(verb) => Some(on_texture(verb)?),
+                Kind::SliceWrite => Some(on_texture(Verb::Do(Action::Write))?),
                 Kind::ControlPoint => name.ends_with(&pattern[1..]).then_some(None)?,
                 _ => strip(pattern, name).filter(|rest| rest.is_empty() || rest.starts_with('.')).and(Some(None))?,
             };
-            Some(Self { pattern, kind, texture })
+            let slice =
+                texture.filter(|_| matches!(kind, Kind::SliceWrite)).and_then(|it| SliceWrite::decode(it, name));
+            Some(Self { pattern, kind, texture, slice })
         })
     }
 
@@ -175,6 +193,8 @@ impl Intrinsic {
             Kind::IsHelper => Some(b.op(Op::Graphics(GraphicsOp::IsHelper), Type::BOOL, &[])),
             Kind::SampleCount => Some(sample_count(cx, b)?),
             Kind::Mesh(setter) => setter.expand(b, &cx.module.interface.graphics.outputs, args),
+            Kind::Imageblock(used) => used.expand(cx.module, b, args, result),
+            Kind::SliceWrite => self.slice.and_then(|slice| slice.expand(cx.module, b, args)),
             Kind::ControlPoint => ports::control_point(cx, b, args, result),
         };
         value.map(Some).ok_or_else(|| unsupported(format!("`{}` with operands of an unknown form", self.pattern)))

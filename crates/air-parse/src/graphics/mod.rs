@@ -1,6 +1,7 @@
 //! Textures, samplers, and the inputs and outputs of the stages that draw.
 
 mod handles;
+mod imageblocks;
 mod intrinsics;
 mod mesh;
 mod ports;

@@ -121,6 +121,11 @@ pub(super) fn named_type(node: Node) -> Result<Type> {
     ty.ok_or_else(|| unsupported("an input or output that is no scalar or vector"))
 }
 
+/// Whether the name of a type is that of integers with a sign.
+pub(super) fn is_signed(name: &str) -> bool {
+    ["int", "short", "char"].iter().any(|signed| name.starts_with(signed))
+}
+
 /// Whether a value of this type can be converted to or from the port's.
 pub(super) fn fits(port: &Port, ty: Type) -> bool {
     (ty.is_float() || ty.is_int()) && ty.is_float() == port.scalar.is_float() && ty.lanes() == u32::from(port.lanes)
@@ -212,7 +217,6 @@ fn port(cx: &mut Translator, node: Node, role: Role, ty: Type) -> Result<Port> {
     let scalar = ty.scalar().filter(|scalar| SCALARS.iter().any(|row| row.1 == *scalar) && ty.lanes() <= 4);
     let scalar = scalar.ok_or_else(|| unsupported("an input or output that is no scalar or short vector"))?;
     let sampling = SAMPLINGS.iter().find(|row| node.has(row.0)).map_or(Sampling::Center, |row| row.1);
-    let is_signed = |word: &str| ["int", "short", "char"].iter().any(|name| word.starts_with(name));
     Ok(Port {
         signed: scalar.is_int() && type_words(node).next().is_some_and(is_signed),
         interpolation: Interpolation { sampling, no_perspective: node.has("air.no_perspective") },

@@ -5,7 +5,7 @@ use tir::graphics::{GraphicsOp, Patch, Port, Sampling};
 use tir::interface::Stage;
 use tir::{Builder, Global, GlobalKind, Op, Space, Type, Value, Variable};
 
-use super::{components, mesh, narrowed, ports};
+use super::{components, imageblocks, mesh, narrowed, ports};
 use crate::error::{Result, ensure, invalid, unsupported};
 use crate::llvm::Node;
 use crate::translate::{EntryPoint, Translator};
@@ -58,6 +58,7 @@ pub(crate) fn input<'a>(
     let tessellates = cx.module.interface.graphics.patch.is_some();
     match (ports::kind(argument), entry.stage) {
         ("air.payload", Stage::Object | Stage::Mesh) => return payload(cx, b, argument).map(Some),
+        ("air.imageblock", Stage::Kernel) => return imageblocks::describe(cx, b, argument, ty).map(Some),
         ("air.mesh_grid_properties", Stage::Object) => {}
         ("air.mesh", Stage::Mesh) => {
             mesh::describe(cx, argument.after("air.mesh").ok_or_else(|| invalid("a mesh has no description"))?)?;

@@ -56,6 +56,11 @@ impl TextureCall {
         })
     }
 
+    /// Another action on the same kind of texture.
+    pub(super) fn doing(self, action: Action, value: Type) -> Self {
+        Self { verb: Verb::Do(action), value, ..self }
+    }
+
     /// Appends what a call does, if its operands fit.
     pub(super) fn expand(&self, b: &mut Builder, args: &[Value], result: Type) -> Option<Value> {
         let Verb::Do(action) = self.verb else {

@@ -109,7 +109,7 @@ impl Air {
             whole = format!("%result{n}");
         }
         let mut nodes = String::new();
-        let [outputs, inputs] = [(200, &self.outputs), (300, &self.parameters)].map(|(first, items)| {
+        let [outputs, inputs] = [(1000, &self.outputs), (2000, &self.parameters)].map(|(first, items)| {
             list(&mut (first..).zip(items).map(|(n, (_, words))| {
                 nodes += &format!("!{n} = {}\n", node(words));
                 format!("!{n}")

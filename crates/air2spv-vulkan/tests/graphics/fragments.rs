@@ -66,7 +66,9 @@ fn weighted() -> Air {
 fn varyings_are_interpolated_as_qualified() {
     let mut cases = vec![("flat".to_owned(), [1., 0., 0., 0.])];
     for place in ["center", "centroid", "sample"] {
-        cases.extend([("perspective", true), ("no_perspective", false)].map(|it| (format!("{place} {}", it.0), weights(it.1))));
+        cases.extend(
+            [("perspective", true), ("no_perspective", false)].map(|it| (format!("{place} {}", it.0), weights(it.1))),
+        );
     }
     for (qualifiers, expected) in cases {
         let target = target(1, 1);
@@ -81,7 +83,11 @@ fn sample_inputs_move_and_the_position_does_not() {
     let air = air.body("%u = extractelement <2 x float> %uv, i32 0\n%v = extractelement <2 x float> %uv, i32 1");
     let air = air.body("%count = call i32 @air.get_num_samples.i32(i32 0)");
     let target = multisampled();
-    cover(&show(air, &["float %u", "float %v", "float %x", "i32 %count"]), &options().samples(4), &triangle().color(0, &target));
+    cover(
+        &show(air, &["float %u", "float %v", "float %x", "i32 %count"]),
+        &options().samples(4),
+        &triangle().color(0, &target),
+    );
     assert_samples(&target, |n| [SAMPLES[n][0], SAMPLES[n][1], 0.5, 4.]);
 }
 
@@ -91,7 +97,9 @@ const SLIVER: [[f32; 4]; 3] = [[-0.5, 9., 0., 1.], [-0.5, -9., 0., 1.], [-9., 0.
 #[test]
 fn centroids_and_coverage_stay_inside_the_primitive() {
     let vertex = placed().body("%x = extractelement <4 x float> %position, i32 0");
-    let vertex = ["a", "b", "c"].iter().fold(vertex, |air, name| air.output("float %x", &format!("vertex_output 'user({name}) :float")));
+    let vertex = ["a", "b", "c"]
+        .iter()
+        .fold(vertex, |air, name| air.output("float %x", &format!("vertex_output 'user({name}) :float")));
     let air = fragment()
         .input("float %centre", "fragment_input 'user(a) center perspective :float")
         .input("float %centroid", "fragment_input 'user(b) centroid perspective :float")
@@ -107,8 +115,10 @@ fn centroids_and_coverage_stay_inside_the_primitive() {
 #[test]
 fn interpolants_are_pulled_anywhere_in_the_pixel() {
     let pull = |n, place, operand: &str| {
-        format!("%p{n} = call <2 x float> @air.interpolate_{place}_perspective.v2f32(ptr addrspace(1) %uv{operand})
-                 %u{n} = extractelement <2 x float> %p{n}, i32 0\n%v{n} = extractelement <2 x float> %p{n}, i32 1")
+        format!(
+            "%p{n} = call <2 x float> @air.interpolate_{place}_perspective.v2f32(ptr addrspace(1) %uv{operand})
+                 %u{n} = extractelement <2 x float> %p{n}, i32 0\n%v{n} = extractelement <2 x float> %p{n}, i32 1"
+        )
     };
     let air = fragment()
         .input("ptr addrspace(1) %uv", "fragment_input 'user(uv) interpolation_function perspective :float2")
@@ -191,7 +201,8 @@ fn several_targets_take_their_own_types() {
         .output("<4 x half> splat (half 1.5)", "render_target 2 0 :half4")
         .output("<2 x i16> <i16 -3, i16 4>", "render_target 0 0 :short2")
         .output("i16 -1", "render_target 3 :ushort");
-    let [signed, unsigned] = [Format::Rg32Sint, Format::R32Uint].map(|it| device().texture(&TextureInfo::d2(it, 1, 1)).unwrap());
+    let [signed, unsigned] =
+        [Format::Rg32Sint, Format::R32Uint].map(|it| device().texture(&TextureInfo::d2(it, 1, 1)).unwrap());
     let floats = target(1, 1);
     cover(&air, &options(), &triangle().color(0, &signed).color(2, &floats).color(3, &unsigned));
     assert_pixels(&floats, |_, _| [1.5; 4]);

@@ -21,7 +21,9 @@ fn read(texture: &str) -> String {
 
 fn sample(texture: &str, sampler: &str, at: [f32; 2]) -> String {
     let rest = format!("{}, i1 true, {}, i1 false, float 0.0, i32 0", floats(&at), ints(&[0, 0]));
-    format!("<4 x float> @air.sample_texture_2d.v4f32(ptr addrspace(1) %{texture}, ptr addrspace(2) %{sampler}, {rest})")
+    format!(
+        "<4 x float> @air.sample_texture_2d.v4f32(ptr addrspace(1) %{texture}, ptr addrspace(2) %{sampler}, {rest})"
+    )
 }
 
 fn is_null(texture: &str) -> String {
@@ -124,7 +126,8 @@ fn argument_buffers_hold_textures_samplers_and_other_buffers() {
     let cube = heap.add_texture(&numbered(Shape::Cube, [2, 2, 1], 1, 1));
     let inner = device().buffer(&bytes(&[heap.add_texture(&plain(4.)), heap.add_texture(&plain(6.))])).unwrap();
     let [linear, in_pixels] = [sampler(Filter::Linear, None), in_pixels].map(|state| heap.add_sampler(state));
-    let outer = [heap.add_texture(&square()), linear, in_pixels, 0, inner.address().unwrap(), heap.add_texture(&written), cube];
+    let outer =
+        [heap.add_texture(&square()), linear, in_pixels, 0, inner.address().unwrap(), heap.add_texture(&written), cube];
     let bindings = Bindings::new().buffer(1, &device().buffer(&bytes(&outer)).unwrap()).heap(&heap);
 
     let mut probe = Probe::new(Air::new("kernel").buffer("outer", 1), bindings);

@@ -43,10 +43,16 @@ fn either_stage_links_to_the_other_through_json() {
 #[test]
 fn a_mismatch_names_the_varying() {
     let missing = show_value("flat");
-    let mistyped = show(Air::new("fragment").input("float %unread", "fragment_input 'user(unread) flat :float"), &["float %unread"]);
+    let mistyped = show(
+        Air::new("fragment").input("float %unread", "fragment_input 'user(unread) flat :float"),
+        &["float %unread"],
+    );
     let written = writer().compile(&options());
     for (fragment, name) in [(&missing, "user(value)"), (&mistyped, "varying `")] {
-        let errors = [writer().with(fragment, &options()).err(), fragment.try_compile(&options().link(written.reflection())).err()];
+        let errors = [
+            writer().with(fragment, &options()).err(),
+            fragment.try_compile(&options().link(written.reflection())).err(),
+        ];
         for error in errors.map(Option::unwrap) {
             assert!(error.code() == ErrorCode::BadRequest && error.to_string().contains(name), "{error}");
         }
@@ -69,7 +75,8 @@ fn the_passthrough_stage_feeds_any_inputs() {
 fn what_a_constant_switches_off_is_gone() {
     let vertex = placed().switch().input("float %a", "function_constant !1 vertex_input location_index 0 1 :float");
     let vertex = vertex.output("float %a", "function_constant !1 vertex_output 'user(a) :float");
-    let fragment = Air::new("fragment").switch().input("float %a", "function_constant !1 fragment_input 'user(a) flat :float");
+    let fragment =
+        Air::new("fragment").switch().input("float %a", "function_constant !1 fragment_input 'user(a) flat :float");
     let fragment = show(fragment, &["float %a", "float 1.0"])
         .output("float %a", "function_constant !1 render_target 1 0 :float")
         .output("float %a", "function_constant !1 depth depth_qualifier any :float");

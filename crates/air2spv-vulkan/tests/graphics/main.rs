@@ -5,6 +5,7 @@
 mod air;
 mod fragments;
 mod handles;
+mod imageblocks;
 mod linking;
 mod meshes;
 mod patches;

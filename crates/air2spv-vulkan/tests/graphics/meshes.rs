@@ -127,7 +127,10 @@ fn an_object_function_starts_meshes_with_its_payload() {
         .body(&set("primitive_count", "i32 1"));
     if object.needs(Feature::TaskShader, &options()) {
         let (target, [mesh, fragment]) = (target(4, 1), air.with(&show_value("flat"), &options()).unwrap());
-        draw(&[object.compile(&options()), mesh, fragment], &Draw::threadgroups([1; 3], [4, 1, 1], [1; 3]).color(0, &target));
+        draw(
+            &[object.compile(&options()), mesh, fragment],
+            &Draw::threadgroups([1; 3], [4, 1, 1], [1; 3]).color(0, &target),
+        );
         assert_pixels(&target, |x, _| if x < 3 { [10. + x as f32, 3., 0., 0.] } else { [0.; 4] });
     }
 }

@@ -34,7 +34,8 @@ fn patch(shape: &str, lanes: u32, weights: &str) -> Air {
 }
 
 fn triangles() -> Air {
-    let weights = ["a", "b", "c"].iter().zip(0..).map(|(it, n)| format!("%{it} = extractelement <3 x float> %at, i32 {n}\n"));
+    let weights =
+        ["a", "b", "c"].iter().zip(0..).map(|(it, n)| format!("%{it} = extractelement <3 x float> %at, i32 {n}\n"));
     patch("'triangle patch_control_point 3", 3, &weights.collect::<String>())
 }
 
@@ -78,7 +79,13 @@ fn factors_are_scaled_clamped_and_rounded() {
     }
     for (state, factor, scale, segments) in cases {
         let (target, factors) = (target(12, 2), Factors::per_patch(&halves(&[factor; 6])).scale(scale));
-        tessellate(air.clone(), &["float %high", "float %c"], &state, &whole, Draw::patches(0..1, None, factors).color(0, &target));
+        tessellate(
+            air.clone(),
+            &["float %high", "float %c"],
+            &state,
+            &whole,
+            Draw::patches(0..1, None, factors).color(0, &target),
+        );
         // The parabola becomes a chord on each segment.
         assert_pixels(&target, |x, y| {
             let u = (x as f32 + 0.5) / 12.;

@@ -40,7 +40,9 @@ fn level(level: f32) -> String {
 
 fn gradients(position: &[f32], step: f32, lowest: f32, offset: &str) -> String {
     let [position, x, y, lowest] = [position, &[step, 0.], &[0., step], &[lowest]].map(floats);
-    format!("{TEXEL} @air.sample_texture_2d_grad.v4f32({BOTH}, {position}, {x}, {y}, {lowest}, i1 true, {offset}, i32 0)")
+    format!(
+        "{TEXEL} @air.sample_texture_2d_grad.v4f32({BOTH}, {position}, {x}, {y}, {lowest}, i1 true, {offset}, i32 0)"
+    )
 }
 
 #[test]
@@ -112,8 +114,22 @@ fn every_shape_is_sampled() {
     let cases = [
         (Shape::D1, "1d", [8, 1, 1], 1, format!("{}, i1 false, i32 0", floats(&[0.7])), [5., 0., 0.]),
         (Shape::D1Array, "1d_array", [8, 1, 1], 3, format!("{}, i32 2, i1 false, i32 0", floats(&[0.7])), [5., 0., 2.]),
-        (Shape::D2Array, "2d_array", [4, 4, 1], 3, format!("{}, i32 9, i1 true, {NO_OFFSET}", floats(&[0.3, 0.8])), [1., 3., 2.]),
-        (Shape::D3, "3d", [4, 4, 4], 1, format!("{}, i1 true, {}", floats(&[0.3, 0.8, 0.1]), ints(&[0, 0, 2])), [1., 3., 2.]),
+        (
+            Shape::D2Array,
+            "2d_array",
+            [4, 4, 1],
+            3,
+            format!("{}, i32 9, i1 true, {NO_OFFSET}", floats(&[0.3, 0.8])),
+            [1., 3., 2.],
+        ),
+        (
+            Shape::D3,
+            "3d",
+            [4, 4, 4],
+            1,
+            format!("{}, i1 true, {}", floats(&[0.3, 0.8, 0.1]), ints(&[0, 0, 2])),
+            [1., 3., 2.],
+        ),
         // On the face of −Y, which is the fourth, u grows with x and v with −z.
         (Shape::Cube, "cube", [2, 2, 1], 1, floats(&[0.5, -1., 0.5]), [1., 0., 3.]),
         (Shape::CubeArray, "cube_array", [2, 2, 1], 2, format!("{}, i32 1", floats(&[0.5, -1., 0.5])), [1., 0., 9.]),
@@ -144,7 +160,10 @@ fn texels_have_every_type_in_every_version() {
 }
 
 fn gather(position: &[f32], offset: &str, component: &str) -> String {
-    format!("{TEXEL} @air.gather_texture_2d.v4f32({BOTH}, {}, i1 true, {offset}, i32 {component}, i32 0)", floats(position))
+    format!(
+        "{TEXEL} @air.gather_texture_2d.v4f32({BOTH}, {}, i1 true, {offset}, i32 {component}, i32 0)",
+        floats(position)
+    )
 }
 
 #[test]
@@ -164,7 +183,8 @@ fn depths_are_sampled_and_compared_through_one_sampler() {
     let depths = filled(info, |[x, y, ..]| bytes(&[0.125 + 0.25 * (x + 2 * y) as f32]));
     let mut state = nearest();
     state.comparison = Comparison::Less;
-    let (corner, middle) = (format!("{BOTH}, i32 1, {}", floats(&[0.7, 0.2])), format!("{BOTH}, i32 1, {}", floats(&[0.5; 2])));
+    let (corner, middle) =
+        (format!("{BOTH}, i32 1, {}", floats(&[0.7, 0.2])), format!("{BOTH}, i32 1, {}", floats(&[0.5; 2])));
     let (offset, flat) = (format!("i1 true, {NO_OFFSET}"), floats(&[0.; 2]));
     let compare = |reference, level: &str| {
         format!("{DEPTH} @air.sample_compare_depth_2d.f32({corner}, float {reference}, {offset}, {level}, i32 0)")
@@ -229,7 +249,10 @@ fn constexpr_samplers_do_what_their_bits_say() {
     let shader = constexpr(EDGES | 3 << 16 | 7 << 20).expect(&at(0., 0.), &[]).air.compile(&options());
     let graphics = &shader.reflection().graphics;
     let state = graphics.static_samplers[0].state;
-    assert_eq!((state.comparison, state.max_anisotropy, graphics.textures[0].texel), (Comparison::Greater, 8, Texel::Float));
+    assert_eq!(
+        (state.comparison, state.max_anisotropy, graphics.textures[0].texel),
+        (Comparison::Greater, 8, Texel::Float)
+    );
     assert!(constexpr(EDGES | 2 << 9).expect(&at(0., 0.), &[]).air.refusal().contains("bicubic"));
 }
 

@@ -56,11 +56,14 @@ pub(crate) fn cover(fragment: &Air, options: &Options, request: &Draw) {
 
 /// A vertex function that takes its position, `%position`, from buffer 0.
 pub(crate) fn placed() -> Air {
-    Air::new("vertex").input("i32 %vertex", "vertex_id :uint").buffer("positions", 0).body(
-        "%place = getelementptr <4 x float>, ptr addrspace(1) %positions, i32 %vertex
+    Air::new("vertex")
+        .input("i32 %vertex", "vertex_id :uint")
+        .buffer("positions", 0)
+        .body(
+            "%place = getelementptr <4 x float>, ptr addrspace(1) %positions, i32 %vertex
          %position = load <4 x float>, ptr addrspace(1) %place",
-    )
-    .output("<4 x float> %position", "position :float4")
+        )
+        .output("<4 x float> %position", "position :float4")
 }
 
 /// Draws a pair whose first function is [placed].

@@ -72,7 +72,11 @@ fn every_shape_is_written_and_only_inside() {
         }
         probe.run();
         for (n, texel) in (0..).zip(values::<[f32; 4]>(&texture.read(0).unwrap())) {
-            assert_eq!(texel, if n == x + size[0] * (y + size[1] * z) { [1., 2., 3., 4.] } else { [0.; 4] }, "{name} {n}");
+            assert_eq!(
+                texel,
+                if n == x + size[0] * (y + size[1] * z) { [1., 2., 3., 4.] } else { [0.; 4] },
+                "{name} {n}"
+            );
         }
     }
 }
@@ -80,7 +84,8 @@ fn every_shape_is_written_and_only_inside() {
 #[test]
 fn levels_are_read_written_and_measured() {
     for (access, code) in [("read", 1), ("read_write", 3)] {
-        let read = |x, level| format!("{TEXEL} @air.read_texture_2d.v4f32({T}, {}, i32 {level}, i32 {code})", ints(&[x, 0]));
+        let read =
+            |x, level| format!("{TEXEL} @air.read_texture_2d.v4f32({T}, {}, i32 {level}, i32 {code})", ints(&[x, 0]));
         run_both_ways(
             probe(&format!("texture2d<float,{access}>"), &square())
                 .expect(&read(3, "%one"), &[3., 0., 0., 1.])
@@ -92,7 +97,11 @@ fn levels_are_read_written_and_measured() {
         );
     }
     let texture = square();
-    let write = |level| format!("call void @air.write_texture_2d.v4f16({T}, <2 x i32> zeroinitializer, <4 x half> splat (half 9.0), i32 {level}, i32 2)");
+    let write = |level| {
+        format!(
+            "call void @air.write_texture_2d.v4f16({T}, <2 x i32> zeroinitializer, <4 x half> splat (half 9.0), i32 {level}, i32 2)"
+        )
+    };
     probe("texture2d<half,write>", &texture).body(&write("%one")).body(&write("7")).run();
     let firsts: Vec<f32> = (0..4).map(|level| values::<f32>(&texture.read(level).unwrap())[3]).collect();
     assert_eq!(firsts, [0., 9., 2., 3.]);
@@ -104,7 +113,10 @@ fn newer_reads_take_a_sampler_an_offset_and_short_coordinates() {
     probe("texture2d<float,read>", &square())
         .body("%s = call ptr addrspace(2) @air.get_read_sampler()")
         .expect(&read("v4f32", format!("{}, {}, i32 1", ints(&[3, 1]), ints(&[-1, 2]))), &[2., 3., 0., 1.])
-        .expect(&read("i16.v4f32", "<2 x i16> <i16 6, i16 5>, <2 x i16> zeroinitializer, i16 0".into()), &[6., 5., 0., 0.])
+        .expect(
+            &read("i16.v4f32", "<2 x i16> <i16 6, i16 5>, <2 x i16> zeroinitializer, i16 0".into()),
+            &[6., 5., 0., 0.],
+        )
         .run();
 }
 
@@ -114,8 +126,16 @@ fn a_cube_that_is_sampled_and_read_has_two_views() {
     (probe.air, probe.bindings) = (probe.air.sampler("s", 0), probe.bindings.sampler(0, nearest()));
     let direction = floats(&[0.5, -1., 0.5]);
     probe
-        .expect(&format!("<4 x float> @air.sample_texture_cube.v4f32({T}, ptr addrspace(2) %s, {direction}, i1 false, float 0.0)"), &[1., 0., 3.])
-        .expect(&format!("<4 x float> @air.read_texture_cube.v4f32({T}, {}, i32 5, i32 0)", ints(&[0, 1])), &[0., 1., 5.])
+        .expect(
+            &format!(
+                "<4 x float> @air.sample_texture_cube.v4f32({T}, ptr addrspace(2) %s, {direction}, i1 false, float 0.0)"
+            ),
+            &[1., 0., 3.],
+        )
+        .expect(
+            &format!("<4 x float> @air.read_texture_cube.v4f32({T}, {}, i32 5, i32 0)", ints(&[0, 1])),
+            &[0., 1., 5.],
+        )
         .run();
     let shader = probe.air.compile(&options());
     let views: Vec<_> = shader.reflection().graphics.textures[0].views.iter().map(|it| (it.kind, it.shape)).collect();
@@ -125,10 +145,14 @@ fn a_cube_that_is_sampled_and_read_has_two_views() {
 #[test]
 fn each_sample_is_read() {
     let numbering = show(Air::new("fragment").input("i32 %sample", "sample_id :uint"), &["i32 %sample", "float 7.0"]);
-    for (shape, name, layer) in [(Shape::D2Multisample, "2d_ms", ""), (Shape::D2MultisampleArray, "2d_ms_array", ", i32 0")] {
+    for (shape, name, layer) in
+        [(Shape::D2Multisample, "2d_ms", ""), (Shape::D2MultisampleArray, "2d_ms_array", ", i32 0")]
+    {
         let texture = device().texture(&TextureInfo::new(shape, Format::Rgba16Float, [2, 2, 1]).samples(4)).unwrap();
         cover(&numbering, &options().samples(4), &triangle().color(0, &texture));
-        let read = |sample| format!("{TEXEL} @air.read_texture_{name}.v4f32({T}, {}{layer}, i32 {sample}, i32 1)", ints(&[1, 1]));
+        let read = |sample| {
+            format!("{TEXEL} @air.read_texture_{name}.v4f32({T}, {}{layer}, i32 {sample}, i32 1)", ints(&[1, 1]))
+        };
         run_both_ways(
             probe(&format!("texture{name}<float,read>"), &texture)
                 .expect(&read(3), &[3., 7.])
@@ -168,13 +192,22 @@ fn atomics_give_the_value_before() {
     ];
     for (name, sign, operand, before) in steps {
         let operands = format!("{T}, {place}, {}, i32 0, i32 3", ints(&[operand; 4]));
-        probe.expect(&format!("<4 x i32> @air.atomic_{name}_explicit_texture_2d.{sign}.v4i32({operands})"), &[before as f32]);
+        probe.expect(
+            &format!("<4 x i32> @air.atomic_{name}_explicit_texture_2d.{sign}.v4i32({operands})"),
+            &[before as f32],
+        );
     }
     let exchange = format!(
         "i1 @air.atomic_compare_exchange_weak_explicit_texture_2d.u.v4i32({T}, {place}, ptr %expected, {}, i32 0, i32 0, i32 3)",
         ints(&[30; 4])
     );
-    let store = |place| format!("call void @air.atomic_store_explicit_texture_2d.s.v4i32({T}, {}, {}, i32 0, i32 3)", ints(place), ints(&[-7; 4]));
+    let store = |place| {
+        format!(
+            "call void @air.atomic_store_explicit_texture_2d.s.v4i32({T}, {}, {}, i32 0, i32 3)",
+            ints(place),
+            ints(&[-7; 4])
+        )
+    };
     probe
         .body("%expected = alloca <4 x i32>\nstore <4 x i32> zeroinitializer, ptr %expected")
         .expect(&exchange, &[0.])
@@ -189,7 +222,10 @@ fn atomics_give_the_value_before() {
 #[test]
 fn atomics_lose_nothing_among_threads() {
     let counter = device().texture(&TextureInfo::new(Shape::Buffer, Format::R32Uint, [2, 1, 1])).unwrap();
-    let add = format!("call <4 x i32> @air.atomic_fetch_add_explicit_texture_buffer_1d.u.v4i32({T}, i32 1, {}, i32 0, i32 3)", ints(&[3; 4]));
+    let add = format!(
+        "call <4 x i32> @air.atomic_fetch_add_explicit_texture_buffer_1d.u.v4i32({T}, i32 1, {}, i32 0, i32 3)",
+        ints(&[3; 4])
+    );
     let shader = Air::new("kernel").texture("t", 0, "texture_buffer<uint,read_write>").body(&add).compile(&options());
     let dispatch = Dispatch::threads([1000, 1, 1], [64, 1, 1]);
     device().kernel(&shader).unwrap().dispatch(&dispatch, &Bindings::new().texture(0, &counter)).unwrap();
@@ -198,7 +234,10 @@ fn atomics_lose_nothing_among_threads() {
 
 #[test]
 fn atomics_have_64_bits() {
-    let call = format!("call void @air.atomic_max_explicit_texture_2d.u.v4i64({T}, {}, <4 x i64> splat (i64 8589934592), i32 0, i32 3)", ints(&[0, 0]));
+    let call = format!(
+        "call void @air.atomic_max_explicit_texture_2d.u.v4i64({T}, {}, <4 x i64> splat (i64 8589934592), i32 0, i32 3)",
+        ints(&[0, 0])
+    );
     let air = Air::new("kernel").texture("t", 0, "texture2d<ulong,read_write>").body(&call);
     if air.needs(Feature::ShaderImageInt64Atomics, &options()) {
         let texture = filled(TextureInfo::d2(Format::R64Uint, 1, 1), |_| bytes(&[0xffff_ffff_u64]));

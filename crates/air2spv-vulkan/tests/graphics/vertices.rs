@@ -23,7 +23,10 @@ fn layers(count: u32) -> Texture {
 #[test]
 fn ids_count_from_the_start_of_the_buffers() {
     let vertex = placed().input("i16 %instance", "instance_id :ushort").input("i32 %base", "base_vertex :uint");
-    let vertex = pass(vertex.input("i32 %first", "base_instance :uint"), &["i32 %vertex", "i16 %instance", "i32 %base", "i32 %first"]);
+    let vertex = pass(
+        vertex.input("i32 %first", "base_instance :uint"),
+        &["i32 %vertex", "i16 %instance", "i32 %base", "i32 %first"],
+    );
     let (target, indices) = (target(1, 1), device().buffer(&bytes(&[1, 2, 3])).unwrap());
     let request = Draw::indexed(Topology::Triangles, &indices, 2).instances(5..7).color(0, &target);
     draw_placed(&vertex, &show_value("flat"), &COVER.repeat(2), request);
@@ -75,7 +78,8 @@ fn clip_y_points_up_and_the_position_can_be_invariant() {
 fn points_have_a_size_and_coordinates_from_the_top_left() {
     let vertex = placed().output("float 2.0", "point_size :float");
     let fragment = Air::new("fragment").input("<2 x float> %at", "point_coord :float2");
-    let fragment = fragment.body("%u = extractelement <2 x float> %at, i32 0\n%v = extractelement <2 x float> %at, i32 1");
+    let fragment =
+        fragment.body("%u = extractelement <2 x float> %at, i32 0\n%v = extractelement <2 x float> %at, i32 1");
     let (target, fragment) = (target(4, 4), show(fragment, &["float %u", "float %v"]));
     draw_placed(&vertex, &fragment, &[[0., 0., 0., 1.]], Draw::vertices(Topology::Points, 0..1).color(0, &target));
     assert_pixels(&target, |x, y| match (x, y) {
@@ -91,7 +95,8 @@ fn what_the_device_cannot_draw_is_named() {
     let error = device().renderer(&pair.each_ref()).unwrap().draw(&points).unwrap_err();
     assert!(error.to_string().contains("point size"), "{error}");
 
-    let crowded = (0..100).fold(placed(), |air, n| air.output("float 0.0", &format!("vertex_output 'user(v{n}) :float")));
+    let crowded =
+        (0..100).fold(placed(), |air, n| air.output("float 0.0", &format!("vertex_output 'user(v{n}) :float")));
     let error = device().renderer(&[&crowded.compile(&options())]).unwrap_err();
     assert!(error.to_string().contains("varyings"), "{error}");
 }
@@ -100,7 +105,9 @@ fn what_the_device_cannot_draw_is_named() {
 fn clip_distances_cut_where_they_are_negative() {
     let vertex = placed()
         .body("%x = extractelement <4 x float> %position, i32 0\n%y = extractelement <4 x float> %position, i32 1")
-        .body("%first = insertvalue [2 x float] undef, float %x, 0\n%both = insertvalue [2 x float] %first, float %y, 1")
+        .body(
+            "%first = insertvalue [2 x float] undef, float %x, 0\n%both = insertvalue [2 x float] %first, float %y, 1",
+        )
         .output("[2 x float] %both", "clip_distance clip_distance_array_size 2 :float");
     if vertex.needs(Feature::ShaderClipDistance, &options()) {
         let target = target(2, 2);
@@ -133,7 +140,8 @@ fn the_viewport_index_reaches_the_rasteriser_and_the_fragment() {
 
 #[test]
 fn amplified_vertices_know_their_copy() {
-    let ids = |air: Air| air.input("i16 %id", "amplification_id :ushort").input("i16 %count", "amplification_count :ushort");
+    let ids =
+        |air: Air| air.input("i16 %id", "amplification_id :ushort").input("i16 %count", "amplification_count :ushort");
     let vertex = ids(placed()).output("i16 %id", "vertex_output 'user(id) :ushort");
     let fragment = ids(Air::new("fragment")).input("i16 %passed", "fragment_input 'user(id) flat :ushort");
     let fragment = show(fragment, &["i16 %passed", "i16 %id", "i16 %count"]);
@@ -149,10 +157,16 @@ fn amplified_vertices_know_their_copy() {
 #[test]
 fn vertex_functions_sample_level_0() {
     let rest = format!("{}, i1 true, <2 x i32> zeroinitializer, i1 false, float 0.0", floats(&[0.6, 0.4]));
-    let vertex = placed().texture("t", 0, "texture2d<float,sample>").sampler("s", 0).output("<4 x float> %value", VALUE);
-    let vertex = vertex.body(&format!("%value = call <4 x float> @air.sample_texture_2d.v4f32(ptr addrspace(1) %t, ptr addrspace(2) %s, {rest})"));
+    let vertex =
+        placed().texture("t", 0, "texture2d<float,sample>").sampler("s", 0).output("<4 x float> %value", VALUE);
+    let vertex = vertex.body(&format!(
+        "%value = call <4 x float> @air.sample_texture_2d.v4f32(ptr addrspace(1) %t, ptr addrspace(2) %s, {rest})"
+    ));
     let bindings = Bindings::new().buffer(0, &buffer(&COVER)).texture(0, &square()).sampler(0, nearest());
     let target = target(1, 1);
-    draw(&vertex.with(&show_value("flat"), &options()).unwrap(), &triangle().color(0, &target).bind(Stage::Vertex, bindings));
+    draw(
+        &vertex.with(&show_value("flat"), &options()).unwrap(),
+        &triangle().color(0, &target).bind(Stage::Vertex, bindings),
+    );
     assert_pixels(&target, |_, _| [4., 3., 0., 0.]);
 }

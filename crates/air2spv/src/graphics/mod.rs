@@ -81,6 +81,8 @@ reflected! {
         pub mesh: Option<Mesh>,
         /// What is tessellated, if the module is not Vulkan's vertex stage but one of the two after it.
         pub patch: Option<Patch>,
+        /// The imageblock of a kernel or tile function.
+        pub imageblock: Option<Imageblock>,
     }
 }
 

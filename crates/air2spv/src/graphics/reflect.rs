@@ -9,8 +9,8 @@ use tir::interface::{Argument, Resource, Setting};
 use tir::{GlobalId, GlobalKind, Module};
 
 use super::{
-    Attribute, ColorInput, ColorOutput, GraphicsReflection, Heap, HeapKind, Mesh, Patch, Sampler, SamplerUse, Shape,
-    StaticSampler, Texture, TextureView, ValueType, Varying, ViewKind,
+    Attribute, ColorInput, ColorOutput, GraphicsReflection, Heap, HeapKind, Imageblock, Mesh, Patch, Sampler,
+    SamplerUse, Shape, StaticSampler, Texture, TextureView, ValueType, Varying, ViewKind,
 };
 use crate::reflection::Binding;
 
@@ -27,6 +27,10 @@ pub(crate) fn reflect(module: &Module, output: &Output, _: &air_lower_passes::Op
             control_points,
             attributes: Vec::new(),
             origin,
+        }),
+        imageblock: interface.imageblock.map(|imageblock| match imageblock {
+            ir::Imageblock::Explicit { cell, .. } => Imageblock::Explicit { cell },
+            ir::Imageblock::Implicit { .. } => Imageblock::Implicit,
         }),
         ..GraphicsReflection::default()
     };

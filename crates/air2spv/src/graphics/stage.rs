@@ -17,6 +17,9 @@ mirrored! {
     Partition = ir::Partition { Pow2, Integer, FractionalOdd, FractionalEven }
 }
 
+/// The texture index of colour target 0, in a kernel with an [implicit imageblock](Imageblock::Implicit).
+pub const FIRST_TARGET: u32 = ir::Imageblock::FIRST_TARGET;
+
 reflected! {
     /// The type in which a value crosses the interface. Its components have 32 bits, whatever the source declares.
     #[derive(Copy, Eq, Hash)]
@@ -83,6 +86,19 @@ reflected! {
         pub attributes: Vec<Attribute>,
         /// The location at which the code reads the patch's id, instance and base instance from a control point.
         pub origin: Option<u32>,
+    }
+
+    /// Where the cells of a kernel's imageblock are. The tile must have the width and height of the threadgroup.
+    #[derive(Copy)]
+    pub enum Imageblock {
+        /// In threadgroup memory, where they last for one threadgroup.
+        #[non_exhaustive]
+        Explicit {
+            /// The bytes of one cell.
+            cell: u32,
+        },
+        /// In the colour targets, which the host binds as the textures from [`FIRST_TARGET`] on.
+        Implicit,
     }
 
     /// What a mesh function makes.

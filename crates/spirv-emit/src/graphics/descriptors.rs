@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 use spirv::{Capability, Decoration, Dim, ImageFormat, Op, StorageClass};
-use tir::graphics::{Action, Shape, Texel, TextureOp, View};
+use tir::graphics::{Action, Imageblock, Shape, Texel, TextureOp, View};
 use tir::target::Feature;
 use tir::{GlobalId, Type};
 
@@ -141,7 +141,11 @@ impl Descriptors {
     fn descriptor(&mut self, w: &Writer, global: Option<GlobalId>, class: Class) -> usize {
         *self.places.entry((global, class)).or_insert_with(|| {
             let kind = if let Class::Sampler { .. } = class { ResourceKind::Sampler } else { ResourceKind::Texture };
-            let slot = global.and_then(|global| argument(w.module, global)?.slot.fixed()).map(|slot| (kind, slot));
+            let slot = global.and_then(|global| argument(w.module, global)?.slot.fixed());
+            let slot = slot.map(|slot| match slot.checked_sub(Imageblock::FIRST_TARGET) {
+                Some(target) if w.module.interface.graphics.imageblock.is_some() => (ResourceKind::ColorInput, target),
+                _ => (kind, slot),
+            });
             let resource =
                 slot.filter(|&slot| *self.slots.entry(slot).or_insert(class) == class).unwrap_or_else(|| {
                     self.added += 1;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Texel;
 use crate::interface::Setting;
-use crate::{Scalar, Type};
+use crate::{GlobalId, Scalar, Type};
 
 /// The inputs and outputs of a stage that draws. Ports keep their indices through every pass, used or not.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -26,6 +26,8 @@ pub struct StageInterface {
     pub mesh: Option<Mesh>,
     /// What is tessellated, if a vertex function belongs to a pipeline that does that.
     pub patch: Option<Patch>,
+    /// The imageblock of a kernel.
+    pub imageblock: Option<Imageblock>,
 }
 
 impl StageInterface {
@@ -242,6 +244,31 @@ pub struct Mesh {
     pub primitives: u32,
     /// The vertices of a primitive: 1, 2 or 3.
     pub corners: u8,
+}
+
+/// Where the cells of a kernel's imageblock are. There is one for each thread along a whole threadgroup's x and y.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Imageblock {
+    /// In a threadgroup variable, row by row.
+    Explicit {
+        /// The variable.
+        #[serde(with = "crate::interface::global_index")]
+        cells: GlobalId,
+        /// The bytes from one cell to the next.
+        cell: u32,
+    },
+    /// In the colour targets, which are the textures from [`Imageblock::FIRST_TARGET`] on.
+    Implicit {
+        /// Whether the integers among them have a sign, if they agree.
+        signed: Option<bool>,
+    },
+}
+
+impl Imageblock {
+    /// The most threads that Metal allows in a threadgroup.
+    pub const MAX_CELLS: u32 = 1024;
+    /// The first index past Metal's textures.
+    pub const FIRST_TARGET: u32 = 128;
 }
 
 /// What is tessellated.
