@@ -93,6 +93,10 @@ fn compare(b: &mut Builder, op: Compare, ty: Type, x: Value, y: Value) -> Option
         (Some(x), Some(y)) => Some(b.constant(ty, eval::compare(op, scalar, x, y).into())),
         _ if scalar.is_float() => None,
         _ if x == y => Some(b.constant(ty, eval::compare(op, scalar, 0, 0).into())),
+        (None, None) if scalar.bits() == 64 && matches!(op, Compare::Eq | Compare::Ne) => {
+            let [x, y] = [x, y].map(|pointer| with_constant(b, Op::PtrAdd(1), pointer).unwrap_or((pointer, 0)));
+            (x.0 == y.0).then(|| b.constant(ty, eval::compare(op, scalar, x.1, y.1).into()))
+        }
         (None, Some(0)) if op == Compare::Ult => Some(b.constant(ty, 0)),
         (None, Some(bits)) if matches!(op, Compare::Eq | Compare::Ne) => {
             // A value that one condition picks from two constants only restates that condition.

@@ -28,9 +28,29 @@ pub(super) trait Policy {
         &mut self,
         _source: &Source,
         _header: Block,
-        _known: &dyn Fn(Value) -> Option<u64>,
+        _known: &dyn Fn(Value) -> Option<Known>,
     ) -> Option<Vec<Block>> {
         None
+    }
+}
+
+/// A constant, or a pointer at a constant distance from another.
+#[derive(Clone, Copy)]
+pub(super) struct Known {
+    pub base: Option<Value>,
+    pub bits: u64,
+}
+
+impl Known {
+    pub(super) fn of(function: &Function, value: Value) -> Option<Self> {
+        let data = &function[value];
+        match data.op {
+            Op::Const(bits) => Some(Self { base: None, bits }),
+            Op::PtrAdd(1) if let Some(bits) = function.as_const(data.args[1]) => {
+                Some(Self { base: Some(data.args[0]), bits })
+            }
+            _ => data.ty.space().map(|_| Self { base: Some(value), bits: 0 }),
+        }
     }
 }
 
@@ -156,8 +176,10 @@ impl<'s> Frame<'s> {
         if cyclic && let [arrival] = &self.arrivals[block][..] {
             let start =
                 |value| function[block].params.iter().position(|&param| param == value).map(|at| arrival.args[at]);
-            let known =
-                |value| function.as_const(value).or_else(|| b.function.as_const(start(value).or(self.values[value])?));
+            let known = |value| match function.as_const(value) {
+                Some(bits) => Some(Known { base: None, bits }),
+                None => Known::of(b.function, start(value).or(self.values[value])?),
+            };
             if let Some(blocks) = policy.unrolls(self.source, block, &known) {
                 return self.rounds.push((blocks, 0));
             }

@@ -5,9 +5,9 @@
 //! stays keeps its request for the driver.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tir::{Block, Exit, Function, FunctionId, GroupOp, Module, Op, Unroll, Value, eval};
+use tir::{Block, Compare, Exit, Function, FunctionId, GroupOp, Module, Op, Unroll, Value, eval};
 
-use super::specialize::{Policy, Source, specialize};
+use super::specialize::{Known, Policy, Source, specialize};
 use crate::{Context, Refusal};
 
 /// The most rounds, and the most instructions after unrolling, in a loop that the source asks to unroll.
@@ -37,7 +37,7 @@ fn has_counted_loop(function: &Function) -> bool {
     source.cfg.order().iter().any(|&header| {
         let [entry, _] = source.cfg.incoming(header) else { return false };
         let start = |value| function[header].params.iter().position(|&param| param == value);
-        let known = |value| function.as_const(start(value).map_or(value, |at| entry.edge(function).args[at]));
+        let known = |value| Known::of(function, start(value).map_or(value, |at| entry.edge(function).args[at]));
         Loop::find(&source, header).and_then(|found| found.count_rounds(function, &known, ASKED.0)).is_some()
     })
 }
@@ -52,7 +52,12 @@ impl Policy for Unroller {
         Some(callee)
     }
 
-    fn unrolls(&mut self, source: &Source, header: Block, known: &dyn Fn(Value) -> Option<u64>) -> Option<Vec<Block>> {
+    fn unrolls(
+        &mut self,
+        source: &Source,
+        header: Block,
+        known: &dyn Fn(Value) -> Option<Known>,
+    ) -> Option<Vec<Block>> {
         let function = source.function;
         let (max_rounds, max_size) = match function[header].unroll {
             Unroll::Always => ASKED,
@@ -108,13 +113,20 @@ impl Loop {
         Some(Self { next: back.edge(function).args.clone(), condition: *condition, leaves_if, blocks })
     }
 
-    /// Runs the integer arithmetic that decides the exit, which is what the copy will fold.
-    fn count_rounds(&self, function: &Function, known: &dyn Fn(Value) -> Option<u64>, max: usize) -> Option<usize> {
+    /// Runs the arithmetic that decides the exit, which is what the copy will fold. Pointers count as their distances
+    /// from one base.
+    fn count_rounds(&self, function: &Function, known: &dyn Fn(Value) -> Option<Known>, max: usize) -> Option<usize> {
         let params = &function[self.blocks[0]].params;
         let inside = |value| {
             self.blocks
                 .iter()
                 .any(|&block| function[block].params.contains(&value) || function[block].body.contains(&value))
+        };
+        let mut base = None;
+        let mut known = |value: Value| {
+            let known = known(value)?;
+            (function[value].ty.space().is_none() || *base.get_or_insert(known.base?) == known.base?)
+                .then_some(known.bits)
         };
         let mut state = FxHashMap::default();
         let mut carried = Vec::new();
@@ -132,7 +144,8 @@ impl Loop {
             } else if function[value].op.is_constant() || !inside(value) {
                 state.insert(value, known(value)?);
             } else {
-                matches!(function[value].op, Op::Binary(_) | Op::Compare(_) | Op::Cast(_) | Op::Select).then_some(())?;
+                let op = function[value].op;
+                matches!(op, Op::Binary(_) | Op::Compare(_) | Op::Cast(_) | Op::Select | Op::PtrAdd(_)).then_some(())?;
                 work.extend(&function[value].args);
             }
         }
@@ -156,8 +169,13 @@ fn evaluate(function: &Function, value: Value, state: &FxHashMap<Value, u64>) ->
     let data = &function[value];
     let arg = |index: usize| state.get(&data.args[index]).copied();
     let (tir::Type::Scalar(from), tir::Type::Scalar(to)) = (function[data.args[0]].ty, data.ty) else { return None };
-    (from.is_int() && to.is_int()).then_some(())?;
     match data.op {
+        Op::PtrAdd(scale) => {
+            let step = eval::signed(function[data.args[1]].ty.scalar()?, arg(1)?).wrapping_mul(scale.into());
+            Some(arg(0)?.wrapping_add_signed(step))
+        }
+        Op::Compare(op @ (Compare::Eq | Compare::Ne)) => Some(eval::compare(op, from, arg(0)?, arg(1)?).into()),
+        _ if !(from.is_int() && to.is_int()) => None,
         Op::Binary(op) => eval::binary(op, to, arg(0)?, arg(1)?),
         Op::Compare(op) => Some(eval::compare(op, from, arg(0)?, arg(1)?).into()),
         Op::Cast(op) => Some(eval::cast(op, from, to, arg(0)?)),

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use tir::interp::Run;
 use tir::{Op, Type};
 
-use crate::rig::{check, check_with, hosts, module, through};
+use crate::rig::{check, check_with, four_threads, hosts, module, through};
 
 const BYTES: usize = 32;
 
@@ -148,4 +148,60 @@ fn a_load_is_not_merged_across_a_store_to_its_buffer() {
       return
     }";
     check(text, &[10, 12, 14, 16]);
+}
+
+#[test]
+fn runs_of_four_are_wide_where_a_test_finds_them_aligned() {
+    // Thread 0 is aligned, and the others are not. The second load shares the test of the first.
+    let text = "fn @main() {
+      %i = position.thread_position_in_grid.x
+      %first = ptr_add.4 @a, %i
+      %x: <4 x i32> = load.pointer.4 %first
+      %twice = add %i, %i
+      %j = and %twice, 4
+      %k = xor %j, %i
+      %l = urem %k, 5
+      %second = ptr_add.4 @b, %l
+      %y: <4 x i32> = load.pointer.4 %second
+      %sum = add %x, %y
+      %to = ptr_add.20 @out, %i
+      store.pointer.4 %to, %sum
+      return
+    }";
+    let expected = [30, 32, 34, 36, 0, 32, 34, 36, 38, 0, 33, 35, 37, 39, 0, 35, 37, 39, 41, 0];
+    for options in hosts() {
+        check_with(&module(text), &options, &four_threads().buffer(0, &[0_u32; 20]), &expected);
+    }
+    let quad = Type::Vector(tir::Scalar::Int(32), 4);
+    assert_eq!(accessed(text), [&[quad; 2][..], &[Type::I32; 8], &[quad], &[Type::I32; 4]].concat());
+}
+
+#[test]
+fn a_threadgroup_variable_is_seen_as_pairs_only_if_every_access_is_one() {
+    let text = |read: &str| {
+        format!(
+            "global @tile threadgroup = variable size 16 align 4
+            fn @main() {{
+              %i = position.thread_position_in_grid.x
+              %x: i16 = cast.trunc %i
+              %y = add %x, 7
+              %pair = compose %x, %y
+              %own = ptr_add.4 @tile, %i
+              store.pointer.2 %own, %pair
+              barrier.threadgroup.threadgroup
+              %j = xor %i, 1
+              %other = ptr_add.4 @tile, %j
+              {read}
+              %to = ptr_add.4 @out, %i
+              store.pointer.4 %to, %word
+              return
+            }}"
+        )
+    };
+    let both = text("%v: <2 x i16> = load.pointer.2 %other\n%word: i32 = cast.bits %v");
+    check(&both, &[0x8_0001, 0x7_0000, 0xa_0003, 0x9_0002]);
+    assert_eq!(accessed(&both), [Type::I32; 3]);
+    let first = text("%v: i16 = load.pointer.2 %other\n%word: i32 = cast.zext %v");
+    check(&first, &[1, 0, 3, 2]);
+    assert_eq!(accessed(&first), [Type::I16, Type::I16, Type::I16, Type::I32]);
 }

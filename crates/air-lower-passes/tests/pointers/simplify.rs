@@ -307,3 +307,23 @@ fn a_pointer_that_is_copied_between_private_structs_keeps_its_root() {
     check(text, &[23]);
     assert_eq!(count(&through(text, "promote"), |_| true), 3);
 }
+
+#[test]
+fn a_loop_that_walks_a_pointer_unrolls_and_frees_its_array() {
+    let text = "fn @main() {
+      %array = alloca.12.4
+      %end = ptr_add.4 %array, i32 3
+      jump fill(%array, i32 5)
+    fill(%cell: ptr.thread, %x: i32):
+      store.pointer.4 %cell, %x
+      %next = ptr_add.4 %cell, i32 1
+      %square = mul %x, %x
+      %last = eq %next, %end
+      branch %last, done, fill(%next, %square)
+    done:
+      copy.4 @out, %array, i64 12
+      return
+    }";
+    check(text, &[5, 25, 625]);
+    assert_eq!(count(&through(text, "unroll"), |op| matches!(op, Op::Alloca { .. })), 0);
+}

@@ -27,6 +27,11 @@ impl LowBits {
         self.value.trailing_zeros().min(self.count)
     }
 
+    /// How many of the lowest bits may be zero.
+    pub fn possible_zeros(self) -> u32 {
+        self.value.trailing_zeros()
+    }
+
     /// What holds of both.
     fn meet(self, other: Self) -> Self {
         Self::new(self.count.min(other.count).min((self.value ^ other.value).trailing_zeros()), self.value)

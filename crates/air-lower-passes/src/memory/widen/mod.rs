@@ -1,22 +1,29 @@
-//! Merges accesses to neighbouring elements of a buffer into one of up to 16 bytes, where known bits prove it aligned.
+//! Merges accesses to neighbouring elements of a buffer into one of up to 16 bytes, where known bits prove it aligned
+//! or a test at run time finds it so.
 //!
 //! Merging moves loads up and stores down within a block, past accesses to other buffers. Metal forbids buffer arguments
 //! to alias, and marks them so; a host that updates in place still has each element read before it is written.
 //!
+//! A threadgroup variable has one view, so it is seen as pairs only if all of its accesses come in aligned pairs.
+//!
 //! Needs: lowered code. Leaves: the same.
 
+mod merge;
+
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tir::analysis::{Cfg, KnownBits, LowBits};
 use tir::interface::{Argument, Resource};
 use tir::{
-    Access, Binary, Builder, Effect, Function, GlobalKind, HostValue, Module, Op, Place, Scalar, Table, Type, Value,
-    ValueData, Values, rewrite,
+    Access, Binary, Effect, Function, GlobalKind, HostValue, Module, Op, Place, Scalar, Space, Type, Value, ValueData,
 };
 
-use crate::{Context, Refusal, bits};
+use crate::{Context, Refusal};
 
 /// The most bytes in one access.
 const WIDEST: u32 = 16;
+/// The fewest accesses whose alignment is worth a test.
+const SHORTEST_TESTED: u32 = 4;
 /// The most groups that are kept open at once.
 const OPEN: usize = 16;
 
@@ -34,17 +41,35 @@ pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal>
     let promised =
         |data: &ValueData| if data.op == Op::Host(HostValue::BufferOffset) { offset_bits } else { LowBits::UNKNOWN };
     let known = KnownBits::new(function, &cfg, promised);
-    let runs: Vec<Run> = groups.iter_mut().flat_map(|group| group.runs(function, &known)).collect();
+    let mut runs: Vec<Run> = groups.iter_mut().flat_map(|group| group.runs(module, function, &known)).collect();
+    drop_partial_pairings(function, &mut runs);
     if !runs.is_empty() {
-        merge(&mut module.functions[module.entry], &runs);
+        merge::merge(&mut module.functions[module.entry], &runs);
     }
     Ok(())
+}
+
+/// Drops the runs in each threadgroup variable that also has an access outside them.
+fn drop_partial_pairings(function: &Function, runs: &mut Vec<Run>) {
+    let mut unpaired = FxHashMap::<Value, isize>::default();
+    for run in runs.iter().filter(|run| run.key.shared) {
+        *unpaired.entry(run.key.buffer).or_default() -= run.members.len() as isize;
+    }
+    if unpaired.is_empty() {
+        return;
+    }
+    for place in function.instructions().filter_map(|value| function[value].args.first()) {
+        unpaired.entry(*place).and_modify(|count| *count += 1);
+    }
+    runs.retain(|run| !run.key.shared || unpaired[&run.key.buffer] == 0);
 }
 
 /// What neighbours share. An index is `(base + constant) >> shift`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Key {
     buffer: Value,
+    /// Whether that is a threadgroup variable.
+    shared: bool,
     element: Scalar,
     stores: bool,
     base: Option<Value>,
@@ -64,16 +89,30 @@ struct Member {
 struct Group {
     key: Key,
     members: SmallVec<[Member; 4]>,
+    /// The earliest place in the block to which its loads could move.
+    since: usize,
 }
 
-/// Accesses to all the elements of one aligned piece, in their order.
-type Run = Group;
+/// Accesses to all the elements of one piece, in their order.
+struct Run {
+    key: Key,
+    members: SmallVec<[Member; 4]>,
+    since: usize,
+    /// Whether the piece is only aligned if a test says so.
+    tested: bool,
+}
 
 fn classify(module: &Module, function: &Function, data: &ValueData) -> Option<(Key, i32)> {
     let (Op::Load(Access::ELEMENT) | Op::Store(Access::ELEMENT)) = data.op else { return None };
-    let kind = &module.globals[function.as_global(data.args[0])?].kind;
-    let GlobalKind::Argument(Argument { resource: Resource::Buffer(_), .. }) = kind else { return None };
+    let global = &module.globals[function.as_global(data.args[0])?];
     let Type::Scalar(element) = data.args.get(2).map_or(data.ty, |&stored| function[stored].ty) else { return None };
+    let shared = match &global.kind {
+        GlobalKind::Argument(Argument { resource: Resource::Buffer(_), .. }) => false,
+        GlobalKind::Variable(variable) if global.space == Space::Threadgroup && variable.init.is_none() => {
+            (matches!(element.size(), 2 | 4) && variable.size.is_multiple_of(2 * element.size())).then_some(true)?
+        }
+        _ => return None,
+    };
     let peel = |op, value: Value| match function[value].args[..] {
         [x, y]
             if function[value].op == Op::Binary(op)
@@ -88,7 +127,7 @@ fn classify(module: &Module, function: &Function, data: &ValueData) -> Option<(K
         Some(bits) => (None, bits as u32),
         None => Some(peel(Binary::Add, sum)).map(|(base, constant)| (Some(base), constant))?,
     };
-    let key = Key { buffer: data.args[0], element, stores: data.args.len() == 3, base, shift };
+    let key = Key { buffer: data.args[0], shared, element, stores: data.args.len() == 3, base, shift };
     (shift < 4 && constant.trailing_zeros() >= shift).then(|| (key, constant as i32 >> shift))
 }
 
@@ -97,8 +136,13 @@ fn find_groups(module: &Module, function: &Function, body: &[Value], closed: &mu
     let mut close = |open: &mut Vec<Group>, ends: &dyn Fn(&Group) -> bool| {
         closed.extend(open.extract_if(.., |group| ends(group)).filter(|group| group.members.len() > 1));
     };
+    // The place after the last instruction that no load may pass, and after the last store to each buffer.
+    let (mut fence, mut stored) = (0, FxHashMap::default());
     for (time, &access) in body.iter().enumerate() {
         let data = &function[access];
+        if matches!(data.op, Op::Store(Access { place: Place::Element, .. })) {
+            stored.insert(data.args[0], time + 1);
+        }
         if let Some((key, step)) = classify(module, function, data) {
             let repeats = |group: &Group| {
                 group.members.len() == 64 || key.stores && group.members.iter().any(|member| member.step == step)
@@ -109,18 +153,23 @@ fn find_groups(module: &Module, function: &Function, body: &[Value], closed: &mu
             let member = Member { step, time, access };
             match open.iter_mut().find(|group| group.key == key) {
                 Some(group) => group.members.push(member),
-                None => open.push(Group { key, members: smallvec::smallvec![member] }),
+                None => {
+                    let since = stored.get(&key.buffer).map_or(fence, |&after| fence.max(after));
+                    open.push(Group { key, members: smallvec::smallvec![member], since });
+                }
             }
-        } else if !open.is_empty() {
+        } else {
             match data.op {
                 Op::Load(access) | Op::Store(access) if access.place == Place::Element => {
                     close(&mut open, &|group| group.key.buffer == data.args[0]);
                 }
                 Op::Call(_) => {}
-                op if op.effect() == Effect::Write || matches!(op, Op::Load(_)) => close(&mut open, &|_| true),
-                // Lanes that exchange values may count on each other's stores.
-                op if op.effect() == Effect::Read => close(&mut open, &|_| true),
-                _ => {}
+                op if op.effect() == Effect::Pure => {}
+                // This includes lanes that exchange values, which may count on each other's stores.
+                _ => {
+                    fence = time + 1;
+                    close(&mut open, &|_| true);
+                }
             }
         }
     }
@@ -128,64 +177,27 @@ fn find_groups(module: &Module, function: &Function, body: &[Value], closed: &mu
 }
 
 impl Group {
-    fn runs(&mut self, function: &Function, known: &KnownBits) -> Vec<Run> {
+    /// Cuts the group into runs. One that may be aligned gets a test, if it is long enough to pay for that.
+    fn runs(&mut self, module: &Module, function: &Function, known: &KnownBits) -> Vec<Run> {
         self.members.sort_by_key(|member| member.step);
         self.members.dedup_by_key(|member| member.step);
+        let in_device = function.as_global(self.key.buffer).is_some_and(|it| module.globals[it].space == Space::Device);
         let mut runs = Vec::new();
         let mut rest = &self.members[..];
         while let Some(first) = rest.first() {
-            let aligned = 1 << known.get(function, function[first.access].args[1]).zeros().min(WIDEST.ilog2());
+            let low_bits = known.get(function, function[first.access].args[1]);
             let adjacent =
                 (0..).zip(rest).take_while(|&(distance, member)| member.step.wrapping_sub(first.step) == distance);
-            let most = adjacent.take(aligned.min(WIDEST / self.key.element.size()) as usize).count();
-            let (run, others) = rest.split_at(1 << most.ilog2());
+            let longest = if self.key.shared { 2 } else { WIDEST / self.key.element.size() };
+            let most = adjacent.take(longest as usize).count().ilog2();
+            let (proved, possible) = (most.min(low_bits.zeros()), most.min(low_bits.possible_zeros()));
+            let tested = in_device && possible > proved && 1 << possible >= SHORTEST_TESTED;
+            let (run, others) = rest.split_at(1 << if tested { possible } else { proved });
             if run.len() > 1 {
-                runs.push(Run { key: self.key, members: run.into() });
+                runs.push(Run { key: self.key, members: run.into(), since: self.since, tested });
             }
             rest = others;
         }
         runs
     }
-
-    /// The operands that place the whole run, and the vector as which it is accessed.
-    fn place(&self, b: &mut Builder) -> (Values, Scalar, u32) {
-        let (Key { buffer, element, base, shift, .. }, count) = (self.key, self.members.len() as u32);
-        let base = base.unwrap_or_else(|| b.i32(0));
-        let sum = b.binary_with(Binary::Add, base, (self.members[0].step << shift) as u64);
-        let index = b.binary_with(Binary::Lshr, sum, (shift + count.ilog2()).into());
-        let (scalar, lanes) = if count <= 4 { (element, count) } else { (Scalar::Int(32), count * element.size() / 4) };
-        (Values::from_slice(&[buffer, index]), scalar, lanes)
-    }
-}
-
-/// Loads a run at its first load, and stores it at its last store.
-fn merge(function: &mut Function, runs: &[Run]) {
-    let mut places = Table::new(&function.values, None);
-    for (index, run) in runs.iter().enumerate() {
-        for (lane, member) in run.members.iter().enumerate() {
-            places[member.access] = Some((index, lane));
-        }
-    }
-    let mut loaded = vec![Values::new(); runs.len()];
-    rewrite(function, |b, access| {
-        let (index, lane) = places[access]?;
-        let run = &runs[index];
-        if !run.key.stores {
-            if loaded[index].is_empty() {
-                let (place, scalar, lanes) = run.place(b);
-                let vector = b.op(Op::Load(Access::ELEMENT), Type::lanes_of(scalar, lanes), &place);
-                let parts = b.lanes(vector);
-                loaded[index] = bits::regroup(b, &parts, run.key.element, run.members.len() as u32);
-            }
-            return Some(loaded[index][lane]);
-        }
-        if run.members.iter().all(|member| member.time <= run.members[lane].time) {
-            let (mut operands, scalar, lanes) = run.place(b);
-            let stored: Values = run.members.iter().map(|member| b.function[member.access].args[2]).collect();
-            let parts = bits::regroup(b, &stored, scalar, lanes);
-            operands.push(b.vector(&parts));
-            b.op(Op::Store(Access::ELEMENT), Type::Void, &operands);
-        }
-        Some(access)
-    });
 }
