@@ -27,6 +27,7 @@ fn steps() -> Vec<(&'static str, Runner, String)> {
         ("format", Cargo, "fmt --all --check"),
         ("clippy", Cargo, "clippy --locked --workspace --all-targets -- --deny warnings"),
         ("tests", Cargo, "test --locked --workspace --no-fail-fast"),
+        ("tests", Cargo, "run --locked --package air2spv-vulkan --example embed"),
         ("corpus", Xtask, "corpus --sample 300 --verify"),
         ("corpus", Xtask, "corpus --sample 100 --seed 1 --constants true --target portable"),
         ("corpus", Xtask, "corpus --sample 100 --seed 2 --constants random"),

@@ -21,8 +21,8 @@ pub(crate) struct Input {
     /// Takes only this library of an input that has several, as `list` numbers them
     #[arg(long, value_name = "N")]
     library: Option<usize>,
-    /// Changes a limit: entries, module-bytes, nesting, type-bytes, data-bytes, instructions, initializer-steps or
-    /// variable-bytes
+    /// Changes a limit: entries, module-bytes, nesting, type-bytes, data-bytes, instructions, initializer-steps,
+    /// variable-bytes or output-bytes
     #[arg(long = "limit", value_name = "NAME=N", value_parser = limit, help_heading = "Untrusted input")]
     limits: Vec<(SetLimit, u64)>,
 }
@@ -39,6 +39,7 @@ fn limit(text: &str) -> Result<(SetLimit, u64)> {
         ("instructions", Limits::instructions),
         ("initializer-steps", Limits::initializer_steps),
         ("variable-bytes", Limits::variable_bytes),
+        ("output-bytes", Limits::output_bytes),
     ];
     let Pair::<String, u64>(name, value) = text.parse()?;
     Ok((choice(&name.replace('_', "-"), &table)?, value))

@@ -17,8 +17,10 @@ use crate::options::{Constants, Patience};
 use crate::pipeline::{Job, Source, internal_error};
 use crate::{Entry, Error, ErrorCode, Options, Shader};
 
-/// What a database or one more key takes, besides modules.
-const OVERHEAD: usize = 4096;
+/// What an empty database takes: mostly a page of slots for each kind of key.
+const DATABASE_BYTES: usize = 96 << 10;
+/// What one more result takes, besides its code.
+const RESULT_BYTES: usize = 4096;
 
 /// How often each query has run.
 #[derive(Debug, Default)]
@@ -40,7 +42,7 @@ impl Memos {
     pub(crate) fn new(module: &[u8]) -> Self {
         let storage = salsa::StorageHandle::default();
         let db = Database { storage: storage.clone().into_storage(), request: Request::default() };
-        let bytes = AtomicUsize::new(module.len() + 8 * OVERHEAD).into();
+        let bytes = AtomicUsize::new(module.len() + DATABASE_BYTES).into();
         Self { storage, bitcode: Bitcode::new(&db, module.into()), bytes }
     }
 
@@ -98,7 +100,7 @@ impl Request {
             resume_unwind(Box::new(error.clone()));
         }
         counter.fetch_add(1, Relaxed);
-        self.bytes.fetch_add(OVERHEAD + result.as_ref().map_or(0, size), Relaxed);
+        self.bytes.fetch_add(RESULT_BYTES + result.as_ref().map_or(0, size), Relaxed);
         result
     }
 }
@@ -225,7 +227,7 @@ fn spirv<'db>(db: &'db dyn Db, key: Bound<'db>) -> Result<Shader, Error> {
     let shader =
         converged(db, key.targeted(db)).as_ref().map_err(Error::clone).and_then(|module| job.emit(module, layout));
     let shader = shader.map_err(|error| job.locate(error, layout));
-    request.keep(&request.executions.spirv, shader, |shader| size_of_val(shader.words()) + OVERHEAD)
+    request.keep(&request.executions.spirv, shader, |shader| size_of_val(shader.words()) + RESULT_BYTES)
 }
 
 fn advance(db: &dyn Db, phase: Phase, job: Job, before: &Result<Module, Error>) -> Result<Module, Error> {

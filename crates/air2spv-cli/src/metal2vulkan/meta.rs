@@ -79,7 +79,7 @@ fn resources<'r>(module: &Module, reflection: &'r Reflection) -> Vec<Resource<'r
     resources.extend(graphics.textures.iter().map(|it| named("Texture", &it.name, it.index, Some(32)).showing(it)));
     resources.extend(graphics.samplers.iter().map(|it| named("Sampler", &it.name, it.index, Some(64))));
     resources.extend(graphics.color_inputs.iter().map(|it| named("ColorInput", "", it.index, Some(96))));
-    resources.sort_by_key(|resource| resource.param_index);
+    resources.sort_by_key(|resource| resource.param_index.unwrap_or(u32::MAX));
     resources
 }
 
@@ -143,13 +143,21 @@ fn render_target((member, port): (u32, &Port)) -> Option<Value> {
     Some(json!({ "member_index": member, "location": target.fixed()?, "type_name": type_name(port) }))
 }
 
+/// The varyings are numbered in the order of their declarations, whether or not they are read.
 fn varyings(ports: &[Port], reflection: &Reflection) -> Value {
-    let placed = reflection.graphics.inputs.iter().chain(&reflection.graphics.outputs).map(|varying| {
-        let port = ports.iter().find(|port| matches!(&port.role, Role::Varying { link } if *link == varying.link));
-        let (location, name, link) = (varying.location, &varying.name, &varying.link);
-        json!({ "location": location, "type_name": port.map(type_name), "name": name, "user_semantic": link })
-    });
-    placed.collect()
+    let placed = || reflection.graphics.inputs.iter().chain(&reflection.graphics.outputs);
+    let (mut described, mut next) = (Vec::new(), 0);
+    for port in ports {
+        let Role::Varying { link } = &port.role else { continue };
+        let location = match placed().find(|varying| varying.link == *link) {
+            Some(varying) => varying.location,
+            None if port.enabled.fixed().is_some_and(|enabled| enabled != 0) => next,
+            None => continue,
+        };
+        next = location + 1;
+        described.push(json!({ "location": location, "type_name": type_name(port), "name": port.name, "user_semantic": link }));
+    }
+    described.into()
 }
 
 /// The places of the ports that are one of these built-ins.

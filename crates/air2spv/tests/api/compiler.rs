@@ -65,7 +65,7 @@ fn eight_threads_get_the_bytes_that_one_gets() {
     let file = metallib(&functions);
     let (library, options) = (Library::parse(&file).unwrap(), Options::new().constant("gain", 2.0));
     let alone: Vec<Shader> = library.entries().iter().map(|entry| entry.compile(&options).unwrap()).collect();
-    for (compiler, keeps_all) in [(Compiler::new(), true), (Compiler::with_memory(200_000), false)] {
+    for (compiler, keeps_all) in [(Compiler::new(), true), (Compiler::with_memory(400_000), false)] {
         let start = Barrier::new(8);
         let ask = || {
             start.wait();
