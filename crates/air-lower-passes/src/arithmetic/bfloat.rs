@@ -1,9 +1,9 @@
 //! Arithmetic on bfloat, which is held as the upper 16 bits of a float.
 //!
 //! Each operation widens, computes in float and rounds. A float has more than twice the digits, so rounding twice
-//! gives the correctly rounded sum, product, quotient and root.
+//! gives the correctly rounded sum, product and root.
 
-use tir::{Binary, Builder, Cast, GroupOp, IntFn, MathFn, Op, Scalar, Simd, Type, Value, Values};
+use tir::{Binary, Builder, Cast, Compare, GroupOp, IntFn, MathFn, NativeFn, Op, Scalar, Simd, Type, Value, Values};
 
 use super::formula::Formula;
 use super::legalize::Illegal;
@@ -60,8 +60,20 @@ fn in_float(b: &mut Builder, op: Op, ty: Type, args: &[Value]) -> Value {
     match (op, args) {
         (Op::Math(MathFn::Fract), &[x]) => float::fract(b, x, ALMOST_ONE),
         (Op::Math(MathFn::Fma), &[x, y, z]) => float::narrow_fma(b, x, y, z),
+        (Op::Binary(Binary::Fdiv), &[x, y]) => quotient(b, x, y),
         _ => b.op(op, ty, args),
     }
+}
+
+/// No quotient of bfloats is within 2^-17 of a tie, so the driver's rounds correctly. That holds for a divisor up to
+/// 2^126, and a greater one is scaled down.
+fn quotient(b: &mut Builder, x: Value, y: Value) -> Value {
+    let size = b.exactly().native(NativeFn::Fabs, &[y]);
+    let huge = b.at_least(size, 2f64.powi(126));
+    let (quarter, one) = (b.like(y, 0.25), b.like(y, 1.0));
+    let scale = b.select(huge, quarter, one);
+    let operands = [x, y].map(|operand| b.fmul(operand, scale));
+    b.native(NativeFn::Divide, &operands)
 }
 
 fn by_lane(b: &mut Builder, value: Value, convert: fn(&mut Builder, Value) -> Value) -> Value {
@@ -113,7 +125,7 @@ fn from_integer(b: &mut Builder, x: Value, ty: Type, signed: bool) -> Value {
     let marked = b.or(x, sticky);
     let kept = b.not(dropped);
     let odd = b.and(marked, kept);
-    let fits = b.compare_with(tir::Compare::Ult, magnitude, 1 << digits);
+    let fits = b.compare_with(Compare::Ult, magnitude, 1 << digits);
     let exact = b.select(fits, x, odd);
     b.cast(cast, exact, Type::F32)
 }

@@ -37,6 +37,10 @@ fn is_lowered(function: &Function, data: &ValueData) -> bool {
     }
 }
 
+fn may_approximate_quotient(b: &Builder) -> bool {
+    b.fast.intersects(FastMath::ARCP | FastMath::AFN)
+}
+
 /// Whether fast maths lets an `fma` be a product and a sum.
 fn may_round_twice(b: &Builder) -> bool {
     b.fast.intersects(FastMath::REASSOC | FastMath::AFN)
@@ -79,8 +83,8 @@ impl Expander<'_, '_> {
         }
     }
 
-    /// Computes a function of halves in float. That has more than twice the digits, so a correctly rounded quotient or
-    /// root is still so after narrowing.
+    /// Computes a function of halves in float. That has more than twice the digits, so a correctly rounded root is
+    /// still so after narrowing.
     fn through_float(&mut self, b: &mut Builder, op: Op, ty: Type, args: &[Value]) -> Option<Value> {
         if op == Op::Math(MathFn::Fma) && may_round_twice(b) {
             return Some(b.native(NativeFn::Fma, args));
@@ -89,6 +93,7 @@ impl Expander<'_, '_> {
             args.iter().map(|&arg| if b.ty(arg) == Type::F16 { b.refloat(arg, Type::F32) } else { arg }).collect();
         let result = match (op, &wide[..]) {
             (Op::Math(MathFn::Fma), &[x, y, z]) => float::narrow_fma(b, x, y, z),
+            (Op::Binary(Binary::Fdiv), &[x, y]) if !may_approximate_quotient(b) => float::half_quotient(b, x, y),
             _ => self.lower(b, op, if ty == Type::F16 { Type::F32 } else { ty }, &wide)?,
         };
         Some(b.refloat(result, ty))
@@ -99,7 +104,7 @@ impl Expander<'_, '_> {
         let is_power_of_two = |divisor: &f32| divisor.to_bits() << 9 == 0 && divisor.recip().is_normal();
         if let Some(divisor) = divisor.filter(is_power_of_two) {
             Some(b.times(x, divisor.recip().into()))
-        } else if b.fast.intersects(FastMath::ARCP | FastMath::AFN) {
+        } else if may_approximate_quotient(b) {
             Some(b.native(NativeFn::Divide, &[x, y]))
         } else {
             self.linker.call(b, Op::Binary(Binary::Fdiv), &[x, y])

@@ -118,6 +118,21 @@ pub(super) fn next_bits(b: &mut Builder, x: Value, towards: Value, infinity: u64
     b.select(ordered, result, nan)
 }
 
+/// A quotient of floats that hold halves, near enough to round correctly. The driver's is cut to 13 bits, whose
+/// product with the divisor is exact, and the quotient of what remains is added.
+pub(super) fn half_quotient(b: &mut Builder, x: Value, y: Value) -> Value {
+    let estimate = b.exactly().native(NativeFn::Divide, &[x, y]);
+    let bits = b.bits(estimate);
+    let upper = b.mask(bits, !0x7ff);
+    let coarse = b.bitcast(upper, Type::F32);
+    let product = b.fmul(coarse, y);
+    let remainder = b.fsub(x, product);
+    let correction = b.native(NativeFn::Divide, &[remainder, y]);
+    let (corrected, zero) = (b.fadd(coarse, correction), b.like(x, 0.0));
+    let inexact = b.compare(Compare::Fone, remainder, zero);
+    b.select(inexact, corrected, coarse)
+}
+
 /// `x × y + z` for floats that hold halves or bfloats. Their product is exact, and the sum is rounded to odd, so that
 /// narrowing it rounds only once.
 pub(super) fn narrow_fma(b: &mut Builder, x: Value, y: Value, z: Value) -> Value {

@@ -66,6 +66,22 @@ fn the_library_is_within_metals_bounds_on_any_driver() {
     }
 }
 
+/// Among these are the quotients that come nearest to a tie, and the exact ties of denormal results.
+#[test]
+fn narrow_division_rounds_correctly_for_every_divisor() {
+    for (ty, digits) in [(Scalar::Half, 10), (Scalar::BFloat, 7)] {
+        let one = eval::from_f64(ty, 1.0);
+        let hardest = |divisor: u64| {
+            let from_tie = |&dividend: &u64| ((dividend << (digits + 2)) % (4 * divisor)).abs_diff(2 * divisor);
+            let dividend = (1 << digits..2 << digits).min_by_key(from_tie).unwrap();
+            [dividend, divisor, 0, 0].map(|mantissa| one | mantissa & ((1 << digits) - 1))
+        };
+        let mut inputs: Vec<_> = (1 << digits..2 << digits).map(hardest).collect();
+        inputs.extend((0..1024).filter(|_| ty == Scalar::Half).map(|tiny| [tiny, eval::from_f64(ty, 6.0), 0, 0]));
+        check(applying(Op::Binary(Binary::Fdiv), &[ty; 2], ty), ty, &inputs);
+    }
+}
+
 #[test]
 fn mixing_small_whole_numbers_is_exact() {
     for ty in FLOATS {
