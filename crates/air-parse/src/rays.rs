@@ -3,10 +3,12 @@
 //! A name ends in the tags of the intersector, such as `.instancing.triangle_data`. Those for curves, motion, extended
 //! limits and nested instances have no counterpart in Vulkan's ray queries, so such a name is not decoded.
 
+use tir::interface::Record;
 use tir::{Builder, Fact, Hit, Op, RayOp, Space, Type, Types, Value, Values};
 
 use crate::Support;
 use crate::error::{Result, unsupported};
+use crate::llvm::Node;
 
 const fn support(pattern: &'static str, meaning: &'static str, confirmed: bool) -> Support {
     Support { pattern, family: "Ray tracing and function tables", meaning, confirmed }
@@ -66,16 +68,9 @@ const FACTS: [(&str, Fact); 12] = [
     ("ray_direction", Fact::Direction),
 ];
 
-const OBJECTS: [&str; 4] = [
-    "instance_acceleration_structure",
-    "primitive_acceleration_structure",
-    "intersection_function_table",
-    "visible_function_table",
-];
-
-/// Whether a key of an argument's metadata makes it a structure or a table. Each is a buffer that holds a record.
-pub(crate) fn is_record(key: &str) -> bool {
-    key.strip_prefix("air.").is_some_and(|object| OBJECTS.contains(&object))
+/// The structure or table that an argument is, if it is one. Each is a buffer that holds a record.
+pub(crate) fn record(argument: Node) -> Option<Record> {
+    argument.iter().find_map(|key| key.str()?.strip_prefix("air.")?.parse().ok())
 }
 
 impl Intrinsic {
@@ -90,7 +85,7 @@ impl Intrinsic {
         if let Some(action) = stem.strip_suffix("_intersection_query") {
             return Self::of_query(action, tags);
         }
-        let is_object = |prefix| stem.strip_prefix(prefix).is_some_and(|object| OBJECTS.contains(&object));
+        let is_object = |prefix| stem.strip_prefix(prefix).is_some_and(|object| object.parse::<Record>().is_ok());
         Some(match stem {
             "intersect" => Self::Intersect(tags),
             "get_instance_count_instance_acceleration_structure"

@@ -4,9 +4,10 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use tir::Module;
+use tir::{Module, interface};
 
 use crate::pipeline::Source;
+use crate::reflection::Record;
 use crate::{Entry, Error, ErrorCode, Options, Stage, printable};
 
 /// A copy of a function's module. It is compared by its digest.
@@ -48,6 +49,15 @@ impl Source<'_> {
         let mut limits = air_lower_passes::Limits::default();
         limits.instructions = self.limits.instructions;
         air_lower_passes::link(module, &functions, &limits).map_err(|refusal| Error::refused(&refusal, module))
+    }
+}
+
+pub(crate) fn reflect(record: interface::Record) -> Record {
+    match record {
+        interface::Record::InstanceAccelerationStructure => Record::InstanceAccelerationStructure,
+        interface::Record::PrimitiveAccelerationStructure => Record::PrimitiveAccelerationStructure,
+        interface::Record::IntersectionFunctionTable => Record::IntersectionFunctionTable,
+        interface::Record::VisibleFunctionTable => Record::VisibleFunctionTable,
     }
 }
 

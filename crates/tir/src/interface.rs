@@ -98,6 +98,20 @@ pub struct Layout {
     pub align: u32,
     /// The members, if it is a struct.
     pub members: Vec<Member>,
+    /// The object that the buffer describes, if the source declares one and no elements.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub record: Option<Record>,
+}
+
+/// An object of Metal that the host describes in a buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, Serialize, Deserialize)]
+#[strum(serialize_all = "snake_case")]
+#[allow(missing_docs, reason = "each is named after its Metal type")]
+pub enum Record {
+    InstanceAccelerationStructure,
+    PrimitiveAccelerationStructure,
+    IntersectionFunctionTable,
+    VisibleFunctionTable,
 }
 
 /// A member of a struct in a buffer.

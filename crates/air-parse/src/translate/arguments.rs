@@ -12,9 +12,7 @@ const STRUCT: &str = "air.struct_type_info";
 
 /// Whether an argument is device, constant or threadgroup memory.
 pub(super) fn is_buffer(argument: Node) -> bool {
-    argument.has("air.buffer")
-        || argument.has("air.indirect_buffer")
-        || argument.iter().filter_map(Node::str).any(crate::rays::is_record)
+    argument.has("air.buffer") || argument.has("air.indirect_buffer") || crate::rays::record(argument).is_some()
 }
 
 impl Translator<'_> {
@@ -73,7 +71,9 @@ impl Translator<'_> {
             _ => Vec::new(),
         };
         let align = number("air.arg_type_align_size").filter(|align| align.is_power_of_two()).unwrap_or(1);
-        Ok(Layout { size: number("air.arg_type_size").unwrap_or(0), align, members })
+        let record = crate::rays::record(argument);
+        let align = if record.is_some() { 8 } else { align };
+        Ok(Layout { size: number("air.arg_type_size").unwrap_or(0), align, members, record })
     }
 
     /// Each member is its own struct's description if it is one, then offset, size, length, type and name, then keys.

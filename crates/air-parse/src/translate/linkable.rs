@@ -195,7 +195,7 @@ impl<'a> Translator<'a> {
                 b,
                 1,
                 "results",
-                Layout { size: layout.size, align: layout.align, members: Vec::new() },
+                Layout { size: layout.size, align: layout.align, ..Layout::default() },
             );
             b.store(place, returned, align.into());
         }
@@ -205,7 +205,7 @@ impl<'a> Translator<'a> {
     /// The parameters, laid out as a struct.
     fn record(&mut self, params: &[TypeId], nodes: &[Node]) -> Result<Layout> {
         let too_large = || unsupported("parameters of more than 4 GiB");
-        let mut record = Layout { size: 0, align: 1, members: Vec::new() };
+        let mut record = Layout { align: 1, ..Layout::default() };
         for (&param, &node) in params.iter().zip(nodes) {
             let layout = self.shape(param)?.layout;
             let offset = record.size.checked_next_multiple_of(layout.align).ok_or_else(too_large)?;

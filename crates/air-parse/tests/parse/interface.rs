@@ -44,7 +44,7 @@ fn an_argument_buffer_may_point_to_its_own_kind() {
     assert_eq!((inner.id, &*inner.members[0].name, &inner.resource), (Some(0), "value", &None));
     assert_eq!(
         (next.id, &next.resource),
-        (Some(5), &Some(Resource::Buffer(Layout { size: 16, align: 1, members: vec![] })))
+        (Some(5), &Some(Resource::Buffer(Layout { size: 16, align: 1, ..Layout::default() })))
     );
 }
 

@@ -9,6 +9,7 @@
 //! The triangles are a clear one at z = 1 and two opaque ones at z = 2, of which the second is at x + 2. The boxes span
 //! z = 3 to 4, at x = 0, 2 and 4.
 
+use air2spv::reflection::Record;
 use air2spv::{Feature, Options};
 use air2spv_vulkan::{AccelerationStructure, Buffer, Geometry, Instance};
 use test_support::{bytes, device, options, values};
@@ -321,6 +322,17 @@ fn an_instance_structure_gives_its_children_to_trace() {
             (want, &addresses[..], 3)
         );
     }
+}
+
+#[test]
+fn reflection_names_the_records() {
+    let shader = test_support::compile(intersect_kernel(TAGS, false), &linking(JUDGES));
+    let records: Vec<_> = shader.reflection().buffers.iter().map(|buffer| buffer.element.record).collect();
+    assert_eq!(
+        records,
+        [None, None, Some(Record::InstanceAccelerationStructure), Some(Record::IntersectionFunctionTable)]
+    );
+    assert!(shader.reflection().features.contains(&Feature::RayQuery));
 }
 
 #[test]

@@ -44,7 +44,7 @@ impl Generated {
     /// Adds a buffer argument, and gives its address.
     pub(super) fn buffer(&mut self, b: &mut Builder, index: u32, name: &str) -> Value {
         let [slot, count, enabled] = [index, 1, 1].map(Setting::Fixed);
-        let resource = Resource::Buffer(Layout { size: 1, align: 1, members: Vec::new() });
+        let resource = Resource::Buffer(Layout { size: 1, align: 1, ..Layout::default() });
         let kind =
             GlobalKind::Argument(Argument { slot, count, enabled, type_name: "void".into(), position: 0, resource });
         let global = self.module.globals.alloc(Global { name: name.into(), space: Space::Constant, kind });

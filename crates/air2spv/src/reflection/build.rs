@@ -83,7 +83,13 @@ fn buffers(module: &Module, output: &Output) -> Vec<Buffer> {
 /// The parser bounds how deep layouts nest.
 fn element(type_name: &str, layout: &interface::Layout) -> Element {
     let members = layout.members.iter().map(member).collect();
-    Element { type_name: type_name.into(), size: layout.size, align: layout.align, members }
+    Element {
+        type_name: type_name.into(),
+        size: layout.size,
+        align: layout.align,
+        members,
+        record: layout.record.map(crate::link::reflect),
+    }
 }
 
 fn member(declared: &interface::Member) -> Member {

@@ -101,6 +101,24 @@ reflected! {
         pub align: u32,
         /// Its members, if it is a struct.
         pub members: Vec<Member>,
+        /// The record that the host must write there, if the source declares an object and no elements.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub record: Option<Record>,
+    }
+
+    /// An object of Metal that a module reads from a buffer. A record starts with a `u32` count n and four spare bytes.
+    #[derive(Copy, Eq)]
+    pub enum Record {
+        /// Then the `u64` address of each instance's primitive record, the `u64` address of the top-level Vulkan
+        /// structure, and each instance's `u32` user id.
+        InstanceAccelerationStructure,
+        /// The same with one instance, itself. From byte 32, each geometry: the `u64` address and `u32` stride of its
+        /// primitive data, and its `u32` offset into the function table.
+        PrimitiveAccelerationStructure,
+        /// Then the `u64` address of each of 31 buffers, and each entry's `u32` function number.
+        IntersectionFunctionTable,
+        /// From byte 256, each entry's `u32` function number.
+        VisibleFunctionTable,
     }
 
     /// A member of a struct in a buffer.
