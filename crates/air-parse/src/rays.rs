@@ -68,7 +68,7 @@ const FACTS: [(&str, Fact); 12] = [
     ("ray_direction", Fact::Direction),
 ];
 
-/// The structure or table that an argument is, if it is one. Each is a buffer that holds a record.
+/// The structure, table or command buffer that an argument is, if it is one. Each is a buffer that holds a record.
 pub(crate) fn record(argument: Node) -> Option<Record> {
     argument.iter().find_map(|key| key.str()?.strip_prefix("air.")?.parse().ok())
 }

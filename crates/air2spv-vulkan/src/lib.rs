@@ -26,8 +26,10 @@ mod device;
 mod draw;
 mod error;
 mod format;
+mod indirect;
 mod kernel;
 mod program;
+mod rate_map;
 mod rays;
 mod sampler;
 mod texture;
@@ -42,6 +44,7 @@ pub use draw::{
 pub(crate) use error::Call;
 pub use error::Error;
 pub use format::Format;
+pub use indirect::{Command, CommandBuffer};
 pub use kernel::Kernel;
 pub use rays::{AccelerationStructure, FunctionTable, Geometry, Instance};
 pub use texture::{Texture, TextureInfo};

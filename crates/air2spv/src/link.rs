@@ -58,6 +58,7 @@ pub(crate) fn reflect(record: interface::Record) -> Record {
         interface::Record::PrimitiveAccelerationStructure => Record::PrimitiveAccelerationStructure,
         interface::Record::IntersectionFunctionTable => Record::IntersectionFunctionTable,
         interface::Record::VisibleFunctionTable => Record::VisibleFunctionTable,
+        interface::Record::CommandBuffer => Record::CommandBuffer,
     }
 }
 

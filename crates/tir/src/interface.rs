@@ -112,6 +112,7 @@ pub enum Record {
     PrimitiveAccelerationStructure,
     IntersectionFunctionTable,
     VisibleFunctionTable,
+    CommandBuffer,
 }
 
 /// A member of a struct in a buffer.

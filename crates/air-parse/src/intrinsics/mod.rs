@@ -4,11 +4,13 @@
 //! expansions can rely on the number and types of their arguments.
 
 pub(crate) mod atomic;
+mod commands;
 mod float;
 mod integer;
 mod matrix;
 mod memory;
 mod name;
+mod rate_map;
 mod signature;
 mod simd;
 
@@ -51,6 +53,8 @@ const FAMILIES: &[(&str, &[Row])] = &[
     ("8×8 matrices", matrix::ROWS),
     ("Atomics and barriers", atomic::ROWS),
     ("Memory", memory::ROWS),
+    ("Indirect command buffers", commands::ROWS),
+    ("Rasterisation rate maps", rate_map::ROWS),
     ("LLVM's floating point", float::LLVM),
     ("LLVM's integers", integer::LLVM),
 ];

@@ -14,6 +14,8 @@ pub(super) struct Name {
     pub(super) signed: Option<bool>,
     /// The same for what follows the first type. Only conversions have that, for their source.
     pub(super) source_signed: Option<bool>,
+    /// The width of the integers that the first type points to.
+    pub(super) pointee_bits: Option<u32>,
 }
 
 impl Name {
@@ -34,6 +36,7 @@ impl Name {
             quad: stem.starts_with("air.quad_"),
             signed: stem.rsplit('.').next().and_then(sign),
             source_signed: rest().find_map(sign),
+            pointee_bits: rest().next().and_then(|ty| ty.strip_prefix('p')?.split_once('i')?.1.parse().ok()),
         };
         Some((stem, name))
     }

@@ -119,6 +119,8 @@ reflected! {
         IntersectionFunctionTable,
         /// From byte 256, each entry's `u32` function number.
         VisibleFunctionTable,
+        /// The spare bytes are a `u32` count m of slots. Each of the n commands is 32 + 6m words of 64 bits.
+        CommandBuffer,
     }
 
     /// A member of a struct in a buffer.
