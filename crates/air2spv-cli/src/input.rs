@@ -2,7 +2,7 @@
 //!
 //! An input is needed until the program ends, so it is never freed.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -75,6 +75,12 @@ pub(crate) struct Catalog {
 impl Input {
     fn limits(&self) -> Limits {
         self.limits.iter().fold(Limits::new(), |limits, (set, value)| set(limits, *value))
+    }
+
+    /// Whether `path` leads to the input's file.
+    pub(crate) fn is(&self, path: &Path) -> bool {
+        fs::canonicalize(path)
+            .is_ok_and(|path| path.is_file() && fs::canonicalize(&self.input).is_ok_and(|it| it == path))
     }
 
     pub(crate) fn open(&self) -> Result<Catalog> {
@@ -160,7 +166,7 @@ impl Catalog {
             }
             return Ok(self.functions.clone());
         }
-        let mut found: HashMap<_, _> = names.iter().map(|name| (name.as_str(), Vec::new())).collect();
+        let mut found: BTreeMap<_, _> = names.iter().map(|name| (name.as_str(), Vec::new())).collect();
         for function in &self.functions {
             if let Some(namesakes) = found.get_mut(function.entry.name()) {
                 namesakes.push(*function);

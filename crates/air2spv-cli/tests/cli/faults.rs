@@ -21,6 +21,15 @@ fn a_full_disk_destroys_nothing() {
 }
 
 #[test]
+fn the_input_is_not_overwritten() {
+    let desk = Desk::new();
+    desk.write("shader.json", desk.read("sum.ll"));
+    desk.says(2, "compile shader.json -o ./shader.spv", &["shader.json is the input"]);
+    desk.says(2, "compile sum.ll -o out --report sum.ll", &["sum.ll is the input"]);
+    assert_eq!(desk.read("shader.json"), desk.read("sum.ll"));
+}
+
+#[test]
 fn a_closed_pipe_is_a_quiet_end() {
     let (desk, (reader, writer)) = (Desk::new(), std::io::pipe().unwrap());
     drop(reader);

@@ -7,15 +7,15 @@ use air2spv::{ConstantId, Shader};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Args;
-use crate::files::names;
+use crate::files::names::Stems;
 use crate::files::whole::Draft;
 use crate::input::{Catalog, Function};
 use crate::terminal::{self, Stop};
 
 pub(super) struct Destination<'a> {
     path: &'a Path,
-    /// For a folder, the file stem of each function of the input.
-    stems: Option<Vec<String>>,
+    /// For a folder, the names of its files.
+    stems: Option<Stems>,
     reflection: bool,
 }
 
@@ -29,8 +29,8 @@ pub(super) struct Written {
 }
 
 impl<'a> Destination<'a> {
-    pub(super) fn new(args: &'a Args, catalog: &Catalog, count: usize) -> Result<Self> {
-        let path = args.output.as_path();
+    pub(super) fn new(args: &'a Args, catalog: &Catalog, chosen: &[Function]) -> Result<Self> {
+        let (path, count) = (args.output.as_path(), chosen.len());
         let is_single = path == "-" || path.extension().is_some_and(|it| it.eq_ignore_ascii_case("spv"));
         if is_single && count > 1 {
             let output = path.display();
@@ -38,16 +38,25 @@ impl<'a> Destination<'a> {
                 "{output} is one module, and there are {count} functions: choose one with --function, or name a folder"
             )));
         }
+        let reflection = !args.no_reflection && path != "-";
+        let single = [Some(path.to_owned()), reflection.then(|| path.with_extension("json"))];
+        let mut named = single.iter().flatten().filter(|_| is_single).chain(&args.report);
+        if let Some(file) = named.find(|file| args.input.is(file)) {
+            bail!(Stop::Usage(format!("{} is the input, and would be overwritten", file.display())));
+        }
         let folder = if is_single { path.parent().unwrap_or(path) } else { path };
         fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
-        let stems = (!is_single).then(|| names::stems(catalog.functions.iter().map(|function| function.entry.name())));
-        Ok(Self { path, stems, reflection: !args.no_reflection && path != "-" })
+        let name = |function: &Function| function.entry.name();
+        let stems = (!is_single).then(|| Stems::new(chosen.iter().map(name), catalog.functions.iter().map(name)));
+        Ok(Self { path, stems, reflection })
     }
 
     /// Writes every file before any takes its place, so that a full disk does not leave them out of step.
     pub(super) fn write(&self, function: Function, shader: &Shader, companions: &[(&str, Shader)]) -> Result<Written> {
         let (own, start): (_, fn(&Path) -> Result<Draft>) = match &self.stems {
-            Some(stems) => (self.path.join(format!("{}.spv", stems[function.place])), Draft::replacing),
+            Some(stems) => {
+                (self.path.join(format!("{}.spv", stems.of(function.entry.name(), function.place))), Draft::replacing)
+            }
             None => (self.path.into(), Draft::named),
         };
         let reflection = self.reflection.then(|| own.with_extension("json"));

@@ -68,7 +68,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let functions = catalog.select(&args.functions)?;
     let options = args.flags.options(&catalog)?;
     let options = if args.pair { pair(&functions, options)? } else { options };
-    let destination = Destination::new(args, &catalog, functions.len())?;
+    let destination = Destination::new(args, &catalog, &functions)?;
     let tally = Mutex::new(Tally::new(args, functions.len())?);
 
     let work = |(order, &function): (usize, &Function)| {
