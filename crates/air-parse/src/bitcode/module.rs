@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::stream::Item;
 use super::{Fields, Reader, alignment, block, damaged, id};
+use crate::container::lossy;
 use crate::error::{Result, unsupported};
 use crate::llvm::{ConstantValue, DataLayout, Function, Type, TypeId, Unit, Variable};
 
@@ -66,7 +67,7 @@ impl<'a> Reader<'a> {
             let (start, length) = (fields.id()? as usize, fields.id()? as usize);
             let bytes = self.strings.get(start..).and_then(|rest| rest.get(..length));
             self.stream.spend(length.min(self.strings.len()))?;
-            name = String::from_utf8_lossy(bytes.ok_or_else(|| damaged("a name lies outside the string table"))?);
+            name = lossy(bytes.ok_or_else(|| damaged("a name lies outside the string table"))?);
         }
         let ty = fields.id()?;
         let (pointee, space, value) = match code {

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use tir::interface::Stage;
 
-use super::{Contents, Entry, Library, bytes_at, truncated};
+use super::{Contents, Entry, Library, bytes_at, lossy, truncated};
 use crate::error::{Error, Result};
 use crate::{Limits, NearMiss};
 
@@ -15,6 +15,8 @@ pub(super) const MAGIC: &[u8] = b"MTLB";
 const HEADER_BYTES: usize = 0x58;
 /// The function table follows the header closely. This tells a library from other bytes that start with its letters.
 const LATEST_TABLE: usize = 4096;
+/// Fewer bytes than any function takes in the table.
+const SMALLEST_FUNCTION: usize = 32;
 
 /// Where the parts of a library are, from its first byte.
 pub(super) struct Header {
@@ -46,6 +48,7 @@ pub(super) fn list(file: &[u8], start: usize, limits: &Limits, contents: &mut Co
         return Err(Error::NotAir(NearMiss::GpuBinary).into());
     }
     limits.check_entries(contents.entries.len() as u64 + u64::from(count))?;
+    contents.entries.reserve((count as usize).min(library.len() / SMALLEST_FUNCTION));
     let base = start + header.modules.start;
     for _ in 0..count {
         let function = table.function()?;
@@ -53,7 +56,7 @@ pub(super) fn list(file: &[u8], start: usize, limits: &Limits, contents: &mut Co
             .module(&library[header.modules.clone()])
             .ok_or(Error::Container("a function's bitcode lies outside its section"))?;
         contents.entries.push(Entry {
-            name: String::from_utf8_lossy(function.name).into_owned(),
+            name: lossy(function.name).into_owned(),
             stage: function.stage,
             library: contents.libraries.len(),
             range: base + range.start..base + range.end,
@@ -87,6 +90,7 @@ struct Table<'a>(&'a [u8]);
 impl<'a> Table<'a> {
     const CUT: Error = Error::Container("the function table runs past the end of the library");
 
+    #[inline]
     fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
         let (first, rest) = self.0.split_first_chunk().ok_or_else(|| Box::new(Self::CUT))?;
         self.0 = rest;

@@ -4,6 +4,7 @@ mod macho;
 mod metallib;
 mod near_miss;
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use tir::interface::Stage;
@@ -99,6 +100,11 @@ fn list_module(file: &[u8], limits: &Limits, mut contents: Contents) -> Result<C
 /// The `N` bytes at an offset, if they are all there.
 pub(crate) fn bytes_at<const N: usize>(bytes: &[u8], offset: usize) -> Option<[u8; N]> {
     bytes.get(offset..)?.first_chunk().copied()
+}
+
+/// Bytes as text. Checking them first is several times faster where they are UTF-8.
+pub(crate) fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
 pub(crate) fn truncated(file: &[u8], needed: u64) -> Box<Error> {

@@ -17,6 +17,7 @@ use std::collections::hash_map::Entry;
 use rustc_hash::FxHashMap;
 
 use crate::Options;
+use crate::container::lossy;
 use crate::error::{Error, Result, shown};
 use crate::llvm::{self, Body, Constant, ConstantId, Type, TypeId, Unit};
 use lexer::{Lexer, Token};
@@ -35,7 +36,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
     let (units, order): (_, fn(_) -> _) = match bytes {
         [0xff, 0xfe, units @ ..] => (units, u16::from_le_bytes),
         [0xfe, 0xff, units @ ..] => (units, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, text @ ..] | text => return String::from_utf8_lossy(text),
+        [0xef, 0xbb, 0xbf, text @ ..] | text => return lossy(text),
     };
     let characters = char::decode_utf16(units.as_chunks().0.iter().copied().map(order));
     characters.map(|character| character.unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
