@@ -1,11 +1,13 @@
 //! Finds the texture or sampler that a pointer stands for.
 
 use la_arena::Arena;
-use tir::graphics::{Handle, StateField, StaticSampler, Texture};
+use tir::graphics::{Handle, StateField, StaticSampler, Texture, TextureOp};
 use tir::interface::{Resource, Setting};
 use tir::{
     Binary, Builder, Cast, Compare, Function, Global, GlobalId, GlobalKind, HostValue, NativeFn, Op, Type, Value,
 };
+
+use crate::Cause;
 
 /// Where a handle comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -96,6 +98,21 @@ impl Resolved {
     pub(super) fn flag(&self, b: &mut Builder, field: StateField) -> Value {
         let number = self.state(b, field);
         b.compare_with(Compare::Ne, number, 0)
+    }
+}
+
+/// Whether a texture of this type can take the operation.
+pub(super) fn allows(texture: Texture, op: TextureOp) -> bool {
+    let access = if texture.writable { !op.action.has_sampler() } else { !op.action.writes() };
+    access && texture.shape == op.shape && (op.action.is_query() || texture.texel.scalar() == op.texel.scalar())
+}
+
+/// Fails if an operation that can only be on this global does not fit it.
+pub(super) fn check(global: &Global, op: TextureOp) -> Result<(), Cause> {
+    match declaration(global) {
+        Some((Declared::Texture(texture), _)) if allows(texture, op) => Ok(()),
+        None if matches!(&global.kind, GlobalKind::Argument(it) if matches!(it.resource, Resource::Handle(_))) => Ok(()),
+        _ => Err(Cause::Invalid(format!("it uses `{}` as a texture of another type or access", global.name))),
     }
 }
 

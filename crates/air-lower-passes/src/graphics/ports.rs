@@ -1,13 +1,14 @@
 //! Settles the inputs and outputs of a stage.
 //!
 //! Needs: function constants bound. Leaves: no use of a port that is switched off, no built-in that the pipeline's
-//! options decide, depths from 0 to 1, a constant input for each interpolation, and only operations that the stage has.
+//! options decide, depths from 0 to 1, a constant input for each interpolation, and only operations that the stage, and any
+//! texture that is named outright, has.
 
 use tir::graphics::{Builtin, GraphicsOp, Port, Role, Sampling, Spot, StageInterface};
 use tir::interface::Stage;
 use tir::{Builder, Compare, Function, MathFn, Module, NativeFn, Op, Type, Value, Values};
 
-use super::{GraphicsOptions, check_growth, graphics, select_lanes, zero};
+use super::{GraphicsOptions, check_growth, graphics, handles, select_lanes, zero};
 use crate::{Cause, Context, Refusal};
 
 pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
@@ -25,6 +26,10 @@ pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal>
             GraphicsOp::Input(index) => input(b, value, index, interface, options, per_sample),
             GraphicsOp::Output(index) => Ok(output(b, value, &interface.outputs[usize::from(index)])),
             GraphicsOp::Interpolate(spot) => Ok(Some(interpolate(b, value, spot, &interface.inputs))),
+            GraphicsOp::Texture(op) => match b.function.as_global(b.function[value].args[0]) {
+                Some(texture) => handles::check(&module.globals[texture], op).map(|()| None),
+                None => Ok(None),
+            },
             _ => Ok(None),
         });
         lowered.map_err(|cause| cause.at(&b.function[value]))

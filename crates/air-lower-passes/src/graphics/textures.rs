@@ -13,7 +13,7 @@ use tir::graphics::{Action, GraphicsOp, Handle, Part, Parts, Shape, StateField, 
 use tir::interface::{Resource, Stage};
 use tir::{Binary, Builder, Compare, Function, Global, GlobalKind, Memory, Module, Op, Scope, Value, Values};
 
-use super::handles::{Declared, Resolved, Root};
+use super::handles::{Declared, Resolved, Root, allows};
 use super::{check_growth, graphics, sampling, texels, zero};
 use crate::simplify::dead_code;
 use crate::{Cause, Context, Options, Refusal};
@@ -63,7 +63,7 @@ fn first_uses(function: &Function) -> FxHashMap<Root, TextureOp> {
     let mut uses = FxHashMap::default();
     for value in function.instructions() {
         if let Some(op) = texture_op(function[value].op)
-            && (op.action.has_sampler() || op.action.addresses_texel())
+            && !op.action.is_query()
             && let Some((root, _)) = Root::of(function, function[value].args[0])
         {
             uses.entry(root).or_insert(op);
@@ -109,17 +109,11 @@ impl Lowering<'_> {
 
     /// Chooses the view for an operation, unless the handle cannot be its texture.
     fn image(&self, mut op: TextureOp, handle: Resolved) -> Option<Image> {
-        let is_query = !op.action.has_sampler() && !op.action.addresses_texel();
-        let usual = self.first_uses.get(&handle.root).filter(|usual| is_query && usual.shape == op.shape);
+        let usual = self.first_uses.get(&handle.root).filter(|usual| op.action.is_query() && usual.shape == op.shape);
         let usual = *usual.unwrap_or(&op);
-        let writes = matches!(op.action, Action::Write | Action::Atomic(_));
         let (texel, storage) = match handle.declared {
-            Declared::Texture(texture) => {
-                let fits = texture.shape == op.shape && (is_query || texture.texel.scalar() == op.texel.scalar());
-                let allowed = if texture.writable { !op.action.has_sampler() } else { !writes };
-                (fits && allowed).then_some((texture.texel, texture.writable))?
-            }
-            Declared::Unknown => (usual.texel, writes || usual.view.is_storage()),
+            Declared::Texture(texture) => allows(texture, op).then_some((texture.texel, texture.writable))?,
+            Declared::Unknown => (usual.texel, op.action.writes() || usual.view.is_storage()),
             Declared::Samplers(..) | Declared::StaticSampler(_) => return None,
         };
         // Vulkan addresses the texels of a cube only as those of an array.

@@ -61,6 +61,14 @@ fn a_texture_that_is_switched_off_leaves_its_slot_to_another() {
 }
 
 #[test]
+fn a_texture_of_another_type_is_refused() {
+    for ty in ["texture3d<float,read>", "texture2d<uint,read>"] {
+        let mut probe = Probe::new(Air::new("kernel").texture("odd", 0, ty), Bindings::new());
+        assert!(probe.expect(&read("odd"), &[]).air.refusal().contains("`odd` as a texture of another type"));
+    }
+}
+
+#[test]
 fn selects_and_phis_choose_textures_and_samplers() {
     let ty = "texture2d<float,sample>";
     let air = Air::new("kernel").texture("a", 0, ty).texture("b", 1, ty).sampler("near", 0).sampler("linear", 1);

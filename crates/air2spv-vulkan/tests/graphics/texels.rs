@@ -251,23 +251,28 @@ fn raster_order_groups_keep_the_order_of_primitives() {
     let place = ints(&[0, 0]);
     let fragment = Air::new("fragment")
         .input(T, "texture location_index 0 1 read_write raster_order_group 0 :texture2d<uint,read_write>")
+        .input("ptr addrspace(1) %last", "buffer location_index 0 1 read_write raster_order_group 1 :uint")
         .input("i32 %primitive", "primitive_id :uint")
         .body(&format!(
             "%texel = call <4 x i32> @air.read_texture_2d.u.v4i32({T}, {place}, i32 0, i32 3)
              %old = extractelement <4 x i32> %texel, i32 0
              %moved = mul i32 %old, 3
              %new = add i32 %moved, %primitive
+             store i32 %new, ptr addrspace(1) %last
              %next = insertelement <4 x i32> %texel, i32 %new, i32 0
              call void @air.write_texture_2d.u.v4i32({T}, {place}, <4 x i32> %next, i32 0, i32 3)"
         ))
         .output("<4 x float> zeroinitializer", COLOR);
     if fragment.needs(Feature::FragmentShaderPixelInterlock, &options()) {
         let texture = device().texture(&TextureInfo::d2(Format::R32Uint, 1, 1)).unwrap();
+        let last = device().zeroed_buffer(4).unwrap();
         let request = Draw::vertices(Topology::Triangles, 0..600)
             .color(0, &target(1, 1))
-            .bind(Stage::Fragment, Bindings::new().texture(0, &texture));
+            .bind(Stage::Fragment, Bindings::new().texture(0, &texture).buffer(0, &last));
         draw_placed(&placed(), &fragment, &COVER.repeat(200), request);
         let in_order = (0..200).fold(0_u32, |old, primitive| old.wrapping_mul(3).wrapping_add(primitive));
         assert_eq!(values::<u32>(&texture.read(0).unwrap()), [in_order]);
+        assert_eq!(values::<u32>(&last.read().unwrap()), [in_order]);
+        assert_eq!(fragment.compile(&options()).disassemble().matches("Coherent").count(), 2);
     }
 }

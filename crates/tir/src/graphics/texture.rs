@@ -159,8 +159,18 @@ impl Action {
         matches!(self, Self::Read | Self::Write | Self::Atomic(_))
     }
 
+    /// Whether it touches no texel.
+    pub fn is_query(self) -> bool {
+        !self.has_sampler() && !self.addresses_texel()
+    }
+
+    /// Whether it needs a texture that can be written.
+    pub fn writes(self) -> bool {
+        matches!(self, Self::Write | Self::Atomic(_))
+    }
+
     pub(super) fn effect(self) -> Effect {
-        if matches!(self, Self::Write | Self::Atomic(_) | Self::Fence) { Effect::Write } else { Effect::Read }
+        if self.writes() || self == Self::Fence { Effect::Write } else { Effect::Read }
     }
 }
 
