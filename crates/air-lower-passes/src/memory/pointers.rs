@@ -184,11 +184,12 @@ impl Lowering<'_> {
             Pointer::Flat(flat) => return flat,
             Pointer::In(root, offset) => (root, offset.times(b, self.plans[root].unit).value(b)),
         };
-        let (base, offset) = if self.is_addressed(root) {
-            let start = self.start(b, root);
-            (self.real_address(b, root), b.sub(offset, start))
+        let base = if self.is_addressed(root) {
+            let (bound, start) = (self.real_address(b, root), self.start(b, root));
+            let start = b.resize(start, Type::I64);
+            b.sub(bound, start)
         } else {
-            (b.constant(Type::I64, roots::made_up_address(root)), offset)
+            b.constant(Type::I64, roots::made_up_address(root))
         };
         let raised = b.binary_with(Binary::Add, offset, REACH_BELOW);
         let (wide, lowered_base) = (b.resize(raised, Type::I64), b.binary_with(Binary::Sub, base, REACH_BELOW));
@@ -321,12 +322,12 @@ impl Lowering<'_> {
             args[at] = match location {
                 None => b.constant(ty, 0),
                 Some(Location::Address(bits)) => b.verbatim(Op::Cast(Cast::Bits), ty, &[bits]),
-                Some(Location::In(root, _, element)) => {
-                    match (b.function.intern(Op::Global(root), ty), element.value(b)) {
-                        (global, element) if b.function.as_const(element) == Some(0) => global,
-                        (global, element) => b.verbatim(Op::PtrAdd(1), b.ty(global), &[global, element]),
-                    }
-                }
+                // A sampler can only seem to be a texture.
+                Some(Location::In(_, plan, _)) if ty != Type::ptr(plan.space) => b.constant(ty, 0),
+                Some(Location::In(root, plan, element)) => match (b.global(root, plan.space), element.value(b)) {
+                    (global, element) if b.function.as_const(element) == Some(0) => global,
+                    (global, element) => b.verbatim(Op::PtrAdd(1), b.ty(global), &[global, element]),
+                },
             };
             self.with_handles(b, data, args, at + 1)
         })

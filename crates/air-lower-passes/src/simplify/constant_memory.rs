@@ -3,6 +3,9 @@
 use la_arena::Arena;
 use tir::{Builder, Data, Global, GlobalKind, Op, Scalar, Space, Type, Value, Values, Variable};
 
+/// The most pointers in a variable that are searched. A larger table is read at run time.
+const POINTERS: usize = 256;
+
 /// What a load of a scalar or vector through `pointer` gives, if that is a known place in a constant variable.
 pub(super) fn read(b: &mut Builder, globals: &Arena<Global>, ty: Type, pointer: Value) -> Option<Value> {
     let (base, offset) = match (b.function[pointer].op, &b.function[pointer].args[..]) {
@@ -15,7 +18,7 @@ pub(super) fn read(b: &mut Builder, globals: &Arena<Global>, ty: Type, pointer: 
         return None;
     };
     let scalar = ty.scalar()?;
-    if offset.checked_add((scalar.size() * ty.lanes()).into())? > (*size).into() {
+    if offset.checked_add((scalar.size() * ty.lanes()).into())? > (*size).into() || data.pointers.len() > POINTERS {
         return None;
     }
     let lanes = (0..ty.lanes()).map(|lane| read_scalar(b, globals, data, scalar, offset as u32 + lane * scalar.size()));
