@@ -102,7 +102,7 @@ pub(super) fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
 fn switch_cases(module: &Module) -> Vec<u32> {
     let blocks = module.functions.values().flat_map(|function| function.blocks.values());
     let cases = blocks.flat_map(|block| if let Exit::Switch { cases, .. } = &block.exit { &cases[..] } else { &[] });
-    cases.filter(|&&case| case < 128).map(|&case| case as u32).collect()
+    cases.filter(|&&case| case < 256).map(|&case| case as u32).collect()
 }
 
 /// Whether the function asks where a thread is along an axis: of the grid, or else of its threadgroup.
@@ -160,8 +160,8 @@ impl Generator<'_> {
     fn constants(&mut self, module: &Module) {
         for global in module.globals.values() {
             if let GlobalKind::FunctionConstant(constant) = &global.kind {
-                let (extent, choice) = (self.extent.min(constant.scalar.mask() / 2) as u32, self.choice());
-                let numbers = [1, 2, 4, extent, choice, choice];
+                let (extent, choice) = (self.extent as u32, self.choice());
+                let numbers = [1, 2, 4, extent, choice, choice].map(|it| it.min((constant.scalar.mask() / 2) as u32));
                 let value = pick(self.rng, if constant.scalar == Scalar::Bool { &[0, 1] } else { &numbers });
                 self.case.constants.insert(constant.index, (value, constant.scalar, constant.lanes));
             }

@@ -19,10 +19,10 @@ use std::path::PathBuf;
 
 use air2spv::{Entry, ErrorCode, Options, Stage, Target};
 use air2spv_vulkan::{Device, DeviceOptions};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use tir::Module;
-use tir::interp::TrapKind;
+use tir::interp::{TrapKind, Undefined};
 
 use self::case::Case;
 use self::compare::Expected;
@@ -59,6 +59,7 @@ struct Rig {
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
+    ensure!(args.selection.constants == Default::default(), "the search sets function constants itself");
     let rig = match args.subgroup_size {
         Some(size) => Rig { device: None, target: Target::desktop().with_subgroup_sizes(Some((size, size))) },
         None => {
@@ -140,9 +141,14 @@ impl Rig {
         let width = self.target.subgroup_sizes().map_or(8, |(least, _)| least);
         let mut interpret = |pass: &str| {
             let differs = |detail| Verdict::Differs { after: pass.into(), detail };
-            match case.run().subgroup_size(width).run(&module_after(entry, &options, pass)?) {
+            match case
+                .run()
+                .subgroup_size(width)
+                .undefined(Undefined::Junk(2))
+                .run(&module_after(entry, &options, pass)?)
+            {
                 Ok(outcome) => expected.difference(&case.results(&outcome)).map(differs).map_or(Ok(()), Err),
-                Err(trap) if trap.kind == TrapKind::MemoryLimit => Ok(()),
+                Err(trap) if trap.kind == TrapKind::MemoryLimit => Err(Verdict::Dropped(trap.into())),
                 Err(trap) => Err(differs(trap.to_string())),
             }
         };
