@@ -97,9 +97,9 @@ impl Translator<'_> {
         }
         let source = &self.unit.variables[variable];
         let ty = self.ty(source.ty)?;
-        let is_number = (ty.is_int() || ty.is_float()) && ty.lanes() <= 4;
+        let is_number = (ty.is_int() || ty.is_float()) && matches!(ty.bits(), 8 | 16 | 32 | 64) && ty.lanes() <= 4;
         let (Some(scalar), true, Space::Constant) = (ty.scalar(), is_number, space(source.space)) else {
-            return Err(invalid("a function constant is no constant scalar or vector"));
+            return Err(invalid("a function constant has a type or address space that Metal does not allow"));
         };
         let type_name = declared.type_name.ok_or_else(|| invalid("a function constant has an unknown type"))?;
         let mut type_name = self.text(type_name)?;

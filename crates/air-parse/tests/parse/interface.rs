@@ -4,7 +4,7 @@ use tir::interface::{Argument, FunctionConstant, Layout, Resource, Setting};
 use tir::interp::Run;
 use tir::{GlobalKind, Module, Scalar};
 
-use crate::support::{TOUR, kernel, parse, refused};
+use crate::support::{TOUR, error, kernel, parse, refused};
 
 fn argument<'m>(module: &'m Module, name: &str) -> (&'m Argument, &'m Layout) {
     match &module.globals.values().find(|global| global.name == name).unwrap().kind {
@@ -70,6 +70,14 @@ fn a_function_constant_is_known_by_its_list_or_by_its_name() {
         parse(kernel("", "@_ZN2ui4sizeE.MTL_FC_INIT_12_Dv3_t = internal addrspace(2) constant <3 x i16> undef"));
     let [("size", size)] = constants(&module)[..] else { panic!("{module}") };
     assert_eq!((size.index, &*size.type_name, size.scalar, size.signed), (12, "ushort3", Scalar::Int(16), false));
+}
+
+#[test]
+fn a_function_constant_has_one_of_metal_s_types() {
+    for ty in ["i34", "<5 x i32>", "{ i32 }", "ptr"] {
+        let text = kernel("", &format!("@a.MTL_FC_INIT_0_i = addrspace(2) constant {ty} undef"));
+        assert!(error(text).to_string().contains("a function constant has a type"), "{ty}");
+    }
 }
 
 #[test]
