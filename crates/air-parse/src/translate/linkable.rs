@@ -43,6 +43,16 @@ const INPUTS: [(&str, Fact); 16] = [
 const KINDS: [(&str, u64); 2] = [("air.triangle", 1), ("air.bounding_box", BOX)];
 const BOX: u64 = 2;
 
+/// The function that an entry is made for.
+#[derive(Clone, Copy)]
+struct Subject<'s> {
+    entry: &'s EntryPoint<'s>,
+    callee: &'s Callee,
+    id: FunctionId,
+    /// The description of each parameter.
+    nodes: &'s [Node<'s>],
+}
+
 impl<'a> Translator<'a> {
     /// Makes the entry of a visible or intersection function, whose own code is `id`.
     pub(super) fn linkable_entry(
@@ -62,10 +72,11 @@ impl<'a> Translator<'a> {
         let mut function = Function::new("entry", if linkable { &pointers } else { &[] }, Type::Void);
         let mut b = Builder::new(&mut function, Function::ENTRY);
         b.origin = self.origin(entry.name)?;
+        let subject = Subject { entry, callee, id, nodes: &nodes };
         if linkable {
-            self.adapt(&mut b, entry, callee, id, &nodes)?;
+            self.adapt(&mut b, subject)?;
         } else {
-            self.wrap(&mut b, entry, callee, id, &nodes)?;
+            self.wrap(&mut b, subject)?;
         }
         b.exit(Exit::Return(None));
         self.module.functions[self.module.entry] = function;
@@ -73,14 +84,8 @@ impl<'a> Translator<'a> {
     }
 
     /// The body of `(query, table, payload)`. It passes over a candidate of the other kind.
-    fn adapt(
-        &mut self,
-        b: &mut Builder,
-        entry: &EntryPoint,
-        callee: &Callee,
-        id: FunctionId,
-        nodes: &[Node],
-    ) -> Result<()> {
+    fn adapt(&mut self, b: &mut Builder, subject: Subject) -> Result<()> {
+        let entry = subject.entry;
         let (_, kind) = KINDS
             .into_iter()
             .find(|(key, _)| entry.node.has(key))
@@ -89,19 +94,12 @@ impl<'a> Translator<'a> {
         let found = apply(b, RayOp::Get(Hit::Candidate, Fact::Kind), &[query])?;
         let fits = b.compare_with(Compare::Eq, found, kind);
         let mut outcome = Ok(());
-        b.when(fits, |b| outcome = self.judge(b, entry, callee, id, nodes, kind));
+        b.when(fits, |b| outcome = self.judge(b, subject, kind));
         outcome
     }
 
-    fn judge(
-        &mut self,
-        b: &mut Builder,
-        entry: &EntryPoint,
-        callee: &Callee,
-        id: FunctionId,
-        nodes: &[Node],
-        kind: u64,
-    ) -> Result<()> {
+    fn judge(&mut self, b: &mut Builder, subject: Subject, kind: u64) -> Result<()> {
+        let Subject { entry, callee, id, nodes } = subject;
         let args =
             nodes.iter().zip(&callee.params).map(|(&node, &ty)| self.input(b, node, ty)).collect::<Result<Values>>()?;
         let result = b.verbatim(Op::Call(id), callee.result, &args);
@@ -166,14 +164,8 @@ impl<'a> Translator<'a> {
 
     /// Each thread calls the function with its own struct of buffer 0, and puts the result in its element of buffer 1.
     /// A pointer in either is a device address.
-    fn wrap(
-        &mut self,
-        b: &mut Builder,
-        entry: &EntryPoint,
-        callee: &Callee,
-        id: FunctionId,
-        nodes: &[Node],
-    ) -> Result<()> {
+    fn wrap(&mut self, b: &mut Builder, subject: Subject) -> Result<()> {
+        let Subject { entry, callee, id, nodes } = subject;
         let (result, params, _) = self.unit.types.signature(self.unit.functions[entry.function].ty)?;
         let record = self.record(params, nodes)?;
         let offsets: Vec<_> = record.members.iter().map(|member| member.offset).collect();
