@@ -52,7 +52,8 @@ impl View<'_> {
     }
 }
 
-type Row = (&'static str, fn(&View) -> i64);
+type Formula = fn(&View) -> i64;
+type Row = (&'static str, Formula);
 
 const SHUFFLES: [Row; 4] = [
     ("shuffle", |view| view.read(view.operand)),
@@ -95,7 +96,7 @@ fn input(thread: usize) -> i32 {
 }
 
 /// Runs `calls`, each of which defines `%r` with its number, once in all lanes and once under a divergent branch.
-fn check_calls(width: usize, fit: fn(i64) -> i64, calls: &[(String, fn(&View) -> i64)], declarations: &str) {
+fn check_calls(width: usize, fit: fn(i64) -> i64, calls: &[(String, Formula)], declarations: &str) {
     let block = |tag: &str, first: usize| -> String {
         let store = |(index, (call, _)): (usize, &(String, _))| {
             format!(
@@ -177,7 +178,7 @@ fn lanes_vote() {
         };
         let first = format!("%w# = call i1 @air.{prefix}_is_first()\n%r# = zext i1 %w# to i32");
         let votes = format!("%c# = icmp slt i32 %x, 0\n%w# = call {bits} @air.{prefix}_ballot.{bits}(i1 %c#)");
-        let calls: [(String, fn(&View) -> i64); 4] = [
+        let calls: [(String, Formula); 4] = [
             (vote("any", "eq i32 %x, 2"), |view| view.active().any(|x| x == 2).into()),
             (vote("all", "ne i32 %x, -3"), |view| view.active().all(|x| x != -3).into()),
             (first, |view| view.below(view.own).next().is_none().into()),

@@ -7,8 +7,8 @@
 
 use super::regions::{Node, RegionId, Regions, Step};
 use crate::{
-    Access, Binary, Block, Edge, Function, GlobalId, GroupOp, HostValue, Invocation, Module, Op, Place, Position, Simd,
-    Space, Span, Table, Value, ValueData, Width,
+    Access, Binary, Block, Edge, Effect, Function, GlobalId, GroupOp, HostValue, Invocation, Module, Op, Place,
+    Position, Simd, Space, Span, Table, Value, ValueData, Width,
 };
 
 /// The widest group of threads that is known to agree. A later variant promises less.
@@ -173,9 +173,9 @@ impl Graph<'_> {
             }
             Op::Group(GroupOp::Simd(Width::Simd, Shuffle)) => (Uniform::Simdgroup, &args[1..]),
             Op::Load(access) if self.is_steady(access, args[0]) => (Uniform::Threadgroup, args),
-            Op::Load(_) | Op::Atomic(..) | Op::Store(_) | Op::Group(_) | Op::Graphics(_) => (Uniform::Varying, &[]),
-            Op::Query(_) => (Uniform::Varying, &[]),
-            _ => (Uniform::Threadgroup, args),
+            Op::Group(_) | Op::Graphics(_) => (Uniform::Varying, &[]),
+            op if op.effect() == Effect::Pure || matches!(op, Op::Call(_)) => (Uniform::Threadgroup, args),
+            _ => (Uniform::Varying, &[]),
         }
     }
 

@@ -6,11 +6,11 @@ use la_arena::Arena;
 use rustc_hash::FxHashMap;
 use tir::analysis::regions::{Node, RegionId, Regions, Step};
 use tir::{
-    Block, BlockData, Builder, Compare, Edge, Effect, Exit, Function, Global, GroupOp, Merge, Op, Table, Type, Value,
+    Block, BlockData, Builder, Compare, Edge, Exit, Function, Global, GroupOp, Merge, Op, Table, Type, Value,
     ValueData, Values,
 };
 
-use super::plan::{Fate, Plan, Role};
+use super::plan::{Fate, Plan, Role, is_harmless};
 use super::vote::Vote;
 use crate::converge::dispatch::Thread;
 use crate::{Cause, Context, Refusal};
@@ -226,12 +226,10 @@ impl Masker<'_> {
         if role == Role::Collective && matches!(op, Op::Group(GroupOp::Simd(..))) {
             self.b.function[value].args.push(self.mask);
         }
-        // A pure instruction does no harm in a masked invocation, so it starts no run.
-        let pure = op.effect() == Effect::Pure;
-        if role == Role::Shared || pure && self.b.function[value].args.is_empty() {
+        if role == Role::Shared || is_harmless(op) && self.b.function[value].args.is_empty() {
             return self.b.keep(value);
         }
-        let unguarded = role == Role::Collective || pure && self.run.is_none();
+        let unguarded = role == Role::Collective || is_harmless(op) && self.run.is_none();
         let block = if unguarded { self.b.block } else { *self.guarded() };
         self.b.function[block].body.push(value);
         self.names.defined.push(value);

@@ -3,7 +3,7 @@
 use tir::analysis::Cfg;
 use tir::analysis::regions::{Node, Region, RegionId, Regions};
 use tir::analysis::uniformity::{Uniform, Uniformity};
-use tir::{Block, BlockData, Effect, Function, GroupOp, Merge, Op, Table, Value, ValueData};
+use tir::{Block, BlockData, Effect, Function, GroupOp, HostValue, Merge, Op, Table, Value, ValueData};
 
 /// What becomes of a construct.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +25,11 @@ pub(super) enum Role {
     Shared,
     /// Every invocation, together.
     Collective,
+}
+
+/// Whether an operation may run on operands that mean nothing. Some pure ones index an array of handles.
+pub(super) fn is_harmless(op: Op) -> bool {
+    op.effect() == Effect::Pure && !matches!(op, Op::Graphics(_) | Op::Host(HostValue::HandleState))
 }
 
 /// The decisions for one function.
@@ -142,7 +147,7 @@ impl Planner<'_> {
                 }
             }
         } else if let Some(region) = self.regions.region_of(block) {
-            self.plan.needs_thread[region] |= function[value].op.effect() != Effect::Pure;
+            self.plan.needs_thread[region] |= !is_harmless(function[value].op);
         }
     }
 }
