@@ -13,6 +13,8 @@ mod support;
 mod test;
 mod tools;
 
+use std::process::ExitCode;
+
 use clap::Parser;
 
 /// The project's chores.
@@ -46,8 +48,12 @@ enum Task {
     Env,
 }
 
-fn main() -> anyhow::Result<()> {
-    let task = Task::parse();
+fn main() -> ExitCode {
+    let result = run(Task::parse()).inspect_err(|error| eprintln!("error: {error:#}"));
+    if result.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn run(task: Task) -> anyhow::Result<()> {
     if !matches!(task, Task::Test(_) | Task::Support | Task::Fetch { .. } | Task::Env) {
         tools::enter()?;
     }

@@ -9,7 +9,7 @@ pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal>
         for instruction in function.instructions().map(|value| &function[value]) {
             match instruction.op {
                 Op::Unsupported(name) => {
-                    return Err(Cause::Unsupported(format!("`{}`", module.symbol(name))).at(instruction));
+                    return Err(Cause::Unsupported(module.symbol(name).into()).at(instruction));
                 }
                 Op::IsDefined => {
                     return Err(Cause::Invalid(

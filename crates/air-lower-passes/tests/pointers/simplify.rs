@@ -39,7 +39,7 @@ fn a_constant_is_bound_by_index_or_name_and_prunes_the_other_side() {
 
 #[test]
 fn what_stays_reachable_is_refused_by_name() {
-    assert_eq!(bound(SWITCHED, "supported", &[]).unwrap_err().cause, Cause::Unsupported("`a tensor`".into()));
+    assert_eq!(bound(SWITCHED, "supported", &[]).unwrap_err().cause, Cause::Unsupported("a tensor".into()));
 }
 
 #[test]

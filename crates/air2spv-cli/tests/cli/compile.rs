@@ -18,7 +18,7 @@ fn one_module_has_its_reflection_beside_it() {
 fn a_refusal_does_not_stop_the_others() {
     let desk = Desk::new();
     desk.write("mixed.ll", library(&["first", "refused", "last"]));
-    let phrases = ["error: mixed.ll: `refused`", "air.no_such_thing", "1 of 3 functions did not compile"];
+    let phrases = ["error: mixed.ll: `refused`", "uses `air.no_such_thing`, which", "1 of 3 functions did not compile"];
     desk.says(1, "compile mixed.ll -o out --report report", &phrases);
     assert_eq!(desk.files("out"), ["first.json", "first.spv", "last.json", "last.spv"]);
 
