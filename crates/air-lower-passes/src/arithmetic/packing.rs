@@ -2,42 +2,10 @@
 //!
 //! Needs: nothing. Leaves: no [`Op::Pack`] or [`Op::Unpack`].
 
-use tir::{Binary, Builder, Cast, Compare, FastMath, IntFn, MathFn, Module, Op, Packing, Type, Value, Values};
+use tir::{Binary, Builder, Cast, Code, Compare, FastMath, IntFn, MathFn, Module, Op, Packing, Type, Value, Values};
 
 use super::formula::{Formula, ones};
 use crate::{Context, Refusal};
-
-/// How one component is stored.
-#[derive(Clone, Copy)]
-enum Code {
-    /// 0 to 1, in even steps.
-    Unorm,
-    /// -1 to 1, in even steps.
-    Snorm,
-    /// 0 to 1, in steps that look even.
-    Srgb,
-    /// A half without its sign and its lowest bits.
-    SmallFloat,
-    /// A multiple of the power of two that the format's top five bits give.
-    Mantissa,
-}
-
-/// The code and the width of each component, from the lowest bits up.
-fn fields(packing: Packing) -> &'static [(Code, u32)] {
-    use Code::{Mantissa, SmallFloat, Snorm, Srgb, Unorm};
-    match packing {
-        Packing::Unorm4x8 => &[(Unorm, 8); 4],
-        Packing::Snorm4x8 => &[(Snorm, 8); 4],
-        Packing::Srgb4x8 => &[(Srgb, 8), (Srgb, 8), (Srgb, 8), (Unorm, 8)],
-        Packing::Unorm2x16 => &[(Unorm, 16); 2],
-        Packing::Snorm2x16 => &[(Snorm, 16); 2],
-        Packing::Unorm565 => &[(Unorm, 5), (Unorm, 6), (Unorm, 5)],
-        Packing::Rgb10a2 => &[(Unorm, 10), (Unorm, 10), (Unorm, 10), (Unorm, 2)],
-        Packing::SnormRgb10a2 => &[(Snorm, 10), (Snorm, 10), (Snorm, 10), (Snorm, 2)],
-        Packing::Rg11b10f => &[(SmallFloat, 11), (SmallFloat, 11), (SmallFloat, 10)],
-        Packing::Rgb9e5 => &[(Mantissa, 9); 3],
-    }
-}
 
 /// The lowest bit of a shared exponent.
 const SHARED_AT: u32 = 27;
@@ -66,7 +34,7 @@ fn pack(b: &mut Builder, packing: Packing, vector: Value, ty: Type) -> Value {
     let mut lanes: Values = b.lanes(vector).into_iter().map(|lane| b.refloat(lane, Type::F32)).collect();
     let mut word = if packing == Packing::Rgb9e5 { share_exponent(b, &mut lanes) } else { b.i32(0) };
     let mut offset = 0;
-    for (lane, &(code, width)) in lanes.into_iter().zip(fields(packing)) {
+    for (lane, &(code, width)) in lanes.into_iter().zip(packing.components()) {
         let field = encode(b, code, width, lane);
         let placed = b.shl_by(field, offset);
         word = b.or(word, placed);
@@ -79,7 +47,7 @@ fn unpack(b: &mut Builder, packing: Packing, packed: Value, ty: Type) -> Value {
     let word = b.resize(packed, Type::I32);
     let mut lanes = Values::new();
     let mut offset = 0;
-    for &(code, width) in fields(packing) {
+    for &(code, width) in packing.components() {
         let top = b.shl_by(word, 32 - width - offset);
         let field = if let Code::Snorm = code { b.ashr_by(top, 32 - width) } else { b.lshr_by(top, 32 - width) };
         let number = decode(b, code, width, field, word);
@@ -102,8 +70,8 @@ fn encode(b: &mut Builder, code: Code, width: u32, x: Value) -> Value {
             let encoded = linear_to_srgb(b, x);
             quantize(b, encoded, 0.0, ones(width))
         }
-        Code::SmallFloat => small_float(b, x, width - 5),
-        Code::Mantissa => {
+        Code::Float => small_float(b, x, width - 5),
+        Code::Shared => {
             let nearest = b.math(MathFn::Round, &[x]);
             b.whole(nearest, Type::I32, false)
         }
@@ -121,12 +89,12 @@ fn decode(b: &mut Builder, code: Code, width: u32, field: Value, word: Value) ->
             let encoded = normalize(b, field, ones(width));
             srgb_to_linear(b, encoded)
         }
-        Code::SmallFloat => {
+        Code::Float => {
             let aligned = b.shl_by(field, 15 - width);
             let bits = b.resize(aligned, Type::I16);
             b.bitcast(bits, Type::F16)
         }
-        Code::Mantissa => {
+        Code::Shared => {
             let shared = b.lshr_by(word, SHARED_AT);
             let exponent = b.binary_with(Binary::Add, shared, FLOAT_BIAS - SHARED_BIAS);
             let (mantissa, unit) = (b.cast(Cast::FromUnsigned, field, Type::F32), power_of_two(b, exponent));

@@ -209,7 +209,8 @@ impl Device {
         ))
     }
 
-    /// Makes a function table. Each entry is the number of a [linked](air2spv::Options::linked_function) function, or 0 for none.
+    /// Makes a function table. Each entry is the number of a [linked](air2spv::Options::linked_function) function, or
+    /// 0 for none.
     /// `buffers` are those of the intersection functions, each with its index.
     pub fn function_table(&self, entries: &[u32], buffers: &[(u32, &Buffer)]) -> Result<FunctionTable, Error> {
         let mut words = [0; 1 + TABLE_BUFFERS];

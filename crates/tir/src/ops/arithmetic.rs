@@ -230,6 +230,40 @@ mnemonics! {
     }
 }
 
+/// How one component of a [`Packing`] is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Code {
+    /// 0 to 1, in even steps.
+    Unorm,
+    /// -1 to 1, in even steps.
+    Snorm,
+    /// 0 to 1, in steps that look even.
+    Srgb,
+    /// A half without its sign and its lowest bits.
+    Float,
+    /// A multiple of the power of two that the format's top five bits give.
+    Shared,
+}
+
+impl Packing {
+    /// The code and the width of each component, from the lowest bits up.
+    pub fn components(self) -> &'static [(Code, u32)] {
+        use Code::{Float, Shared, Snorm, Srgb, Unorm};
+        match self {
+            Self::Unorm4x8 => &[(Unorm, 8); 4],
+            Self::Snorm4x8 => &[(Snorm, 8); 4],
+            Self::Srgb4x8 => &[(Srgb, 8), (Srgb, 8), (Srgb, 8), (Unorm, 8)],
+            Self::Unorm2x16 => &[(Unorm, 16); 2],
+            Self::Snorm2x16 => &[(Snorm, 16); 2],
+            Self::Unorm565 => &[(Unorm, 5), (Unorm, 6), (Unorm, 5)],
+            Self::Rgb10a2 => &[(Unorm, 10), (Unorm, 10), (Unorm, 10), (Unorm, 2)],
+            Self::SnormRgb10a2 => &[(Snorm, 10), (Snorm, 10), (Snorm, 10), (Snorm, 2)],
+            Self::Rg11b10f => &[(Float, 11), (Float, 11), (Float, 10)],
+            Self::Rgb9e5 => &[(Shared, 9); 3],
+        }
+    }
+}
+
 impl MathFn {
     /// Whether each component of the result depends only on the same component of each operand.
     pub fn is_componentwise(self) -> bool {

@@ -6,7 +6,8 @@ use crate::Type;
 /// lowered code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum LinkOp {
-    /// `() -> i32`: the number of the function that one of [`references`](crate::interface::Interface::references) names.
+    /// `() -> i32`: the number of the function that one of
+    /// [`references`](crate::interface::Interface::references) names.
     Reference(u32),
     /// `(i32 number, arguments...) -> T`: calls a visible function.
     Call,
