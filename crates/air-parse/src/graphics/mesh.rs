@@ -26,6 +26,7 @@ pub(super) fn describe(cx: &mut Translator, info: Node) -> Result<()> {
             let in_order = node.after(key).is_none_or(|number| number.u32() == numbers.next());
             ensure(in_order, "a mesh's varyings are not numbered in order")?;
             let (port, count) = ports::output(cx, node, ports::named_type(node)?)?;
+            ensure(port.builtin().is_none_or(|it| it.mesh_rate() == rate), "a mesh's built-in is in the wrong list")?;
             for _ in 0..count {
                 ports::add(&mut cx.module.interface.graphics.outputs, Port { rate, ..port.clone() })?;
             }

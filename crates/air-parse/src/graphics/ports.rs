@@ -26,37 +26,30 @@ enum Home {
 }
 use Home::{FragmentIn, FragmentOut, PatchIn, PrimitiveOut, VertexIn, VertexOut};
 
-const UINT: Type = Type::I32;
-
-const fn floats(lanes: u32) -> Type {
-    Type::lanes_of(Scalar::Float, lanes)
-}
-
-/// Each built-in, with the type in which it crosses the interface.
-const BUILTINS: &[(&str, Builtin, Type, &[Home])] = &[
-    ("air.vertex_id", Builtin::VertexId, UINT, &[VertexIn]),
-    ("air.base_vertex", Builtin::BaseVertex, UINT, &[VertexIn]),
-    ("air.instance_id", Builtin::InstanceId, UINT, &[VertexIn, PatchIn]),
-    ("air.base_instance", Builtin::BaseInstance, UINT, &[VertexIn, PatchIn]),
-    ("air.amplification_id", Builtin::AmplificationId, UINT, &[VertexIn, PatchIn, FragmentIn]),
-    ("air.amplification_count", Builtin::AmplificationCount, UINT, &[VertexIn, PatchIn, FragmentIn]),
-    ("air.patch_id", Builtin::PrimitiveId, UINT, &[PatchIn]),
-    ("air.position_in_patch", Builtin::PositionInPatch, floats(3), &[PatchIn]),
-    ("air.position", Builtin::Position, floats(4), &[VertexOut, FragmentIn]),
-    ("air.point_size", Builtin::PointSize, Type::F32, &[VertexOut]),
-    ("air.clip_distance", Builtin::ClipDistance, Type::F32, &[VertexOut]),
-    ("air.render_target_array_index", Builtin::Layer, UINT, &[VertexOut, PrimitiveOut, FragmentIn]),
-    ("air.viewport_array_index", Builtin::ViewportIndex, UINT, &[VertexOut, PrimitiveOut, FragmentIn]),
-    ("air.primitive_id", Builtin::PrimitiveId, UINT, &[PrimitiveOut, FragmentIn]),
-    ("air.primitive_culled", Builtin::PrimitiveCulled, Type::BOOL, &[PrimitiveOut]),
-    ("air.front_facing", Builtin::FrontFacing, Type::BOOL, &[FragmentIn]),
-    ("air.point_coord", Builtin::PointCoord, floats(2), &[FragmentIn]),
-    ("air.barycentric_coord", Builtin::Barycentrics, floats(3), &[FragmentIn]),
-    ("air.sample_id", Builtin::SampleId, UINT, &[FragmentIn]),
-    ("air.sample_mask_in", Builtin::SampleMask, UINT, &[FragmentIn]),
-    ("air.sample_mask", Builtin::SampleMask, UINT, &[FragmentOut]),
-    ("air.depth", Builtin::Depth, Type::F32, &[FragmentOut]),
-    ("air.stencil", Builtin::Stencil, UINT, &[FragmentOut]),
+const BUILTINS: &[(&str, Builtin, &[Home])] = &[
+    ("air.vertex_id", Builtin::VertexId, &[VertexIn]),
+    ("air.base_vertex", Builtin::BaseVertex, &[VertexIn]),
+    ("air.instance_id", Builtin::InstanceId, &[VertexIn, PatchIn]),
+    ("air.base_instance", Builtin::BaseInstance, &[VertexIn, PatchIn]),
+    ("air.amplification_id", Builtin::AmplificationId, &[VertexIn, PatchIn, FragmentIn]),
+    ("air.amplification_count", Builtin::AmplificationCount, &[VertexIn, PatchIn, FragmentIn]),
+    ("air.patch_id", Builtin::PrimitiveId, &[PatchIn]),
+    ("air.position_in_patch", Builtin::PositionInPatch, &[PatchIn]),
+    ("air.position", Builtin::Position, &[VertexOut, FragmentIn]),
+    ("air.point_size", Builtin::PointSize, &[VertexOut]),
+    ("air.clip_distance", Builtin::ClipDistance, &[VertexOut]),
+    ("air.render_target_array_index", Builtin::Layer, &[VertexOut, PrimitiveOut, FragmentIn]),
+    ("air.viewport_array_index", Builtin::ViewportIndex, &[VertexOut, PrimitiveOut, FragmentIn]),
+    ("air.primitive_id", Builtin::PrimitiveId, &[PrimitiveOut, FragmentIn]),
+    ("air.primitive_culled", Builtin::PrimitiveCulled, &[PrimitiveOut]),
+    ("air.front_facing", Builtin::FrontFacing, &[FragmentIn]),
+    ("air.point_coord", Builtin::PointCoord, &[FragmentIn]),
+    ("air.barycentric_coord", Builtin::Barycentrics, &[FragmentIn]),
+    ("air.sample_id", Builtin::SampleId, &[FragmentIn]),
+    ("air.sample_mask_in", Builtin::SampleMask, &[FragmentIn]),
+    ("air.sample_mask", Builtin::SampleMask, &[FragmentOut]),
+    ("air.depth", Builtin::Depth, &[FragmentOut]),
+    ("air.stencil", Builtin::Stencil, &[FragmentOut]),
 ];
 
 /// The keys that turn one built-in into another.
@@ -198,8 +191,9 @@ pub(super) fn control_point(cx: &Translator, b: &mut Builder, args: &[Value], re
 
 fn builtin(cx: &mut Translator, node: Node, ty: Type, homes: &[Home]) -> Result<Option<Port>> {
     let key = kind(node);
-    let row = BUILTINS.iter().find(|row| row.0 == key && row.3.iter().any(|home| homes.contains(home)));
-    let Some(&(_, builtin, own, _)) = row else { return Ok(None) };
+    let row = BUILTINS.iter().find(|row| row.0 == key && row.2.iter().any(|home| homes.contains(home)));
+    let Some(&(_, builtin, _)) = row else { return Ok(None) };
+    let own = builtin.ty();
     // Barycentrics and the position in a patch may be declared with fewer components.
     let lanes_fit = ty.lanes() == own.lanes() || (own.lanes() == 3 && ty.lanes() < 3);
     ensure(

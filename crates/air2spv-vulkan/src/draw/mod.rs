@@ -46,12 +46,22 @@ impl Device {
             return Err(Error::bad_request(format_args!("the stages {stages:?} do not make a pipeline")));
         }
         shaders.windows(2).try_for_each(|pair| check_link(pair[0].reflection(), pair[1].reflection()))?;
+        check_payload(shaders)?;
         let limits = self.limits();
         let locations = limits.max_vertex_output_components.min(limits.max_fragment_input_components) / 4;
         for varying in shaders.iter().flat_map(|shader| &shader.reflection().graphics.outputs) {
             Error::check_limit("the number of varyings", u64::from(varying.location) + 1, locations.into())?;
         }
         Ok(Renderer { program: Program::new(self, shaders)? })
+    }
+}
+
+fn check_payload(shaders: &[&Shader]) -> Result<(), Error> {
+    let find = |stage| shaders.iter().map(|shader| shader.reflection()).find(|shader| shader.stage == stage);
+    let written = find(Stage::Object).and_then(|object| object.graphics.payload);
+    match find(Stage::Mesh).filter(|mesh| mesh.graphics.payload > written) {
+        Some(mesh) => Err(Error::mismatch(mesh, "reads more of a payload than an object function before it has")),
+        None => Ok(()),
     }
 }
 

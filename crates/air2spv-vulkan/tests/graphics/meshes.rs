@@ -2,7 +2,7 @@
 
 use air2spv::{Feature, Stage};
 use air2spv_vulkan::{Bindings, Draw};
-use test_support::options;
+use test_support::{device, options};
 
 use crate::air::{Air, floats, node};
 use crate::scene::*;
@@ -127,6 +127,8 @@ fn an_object_function_starts_meshes_with_its_payload() {
         .body(&set("primitive_count", "i32 1"));
     if object.needs(Feature::TaskShader, &options()) {
         let (target, [mesh, fragment]) = (target(4, 1), air.with(&show_value("flat"), &options()).unwrap());
+        let alone = device().renderer(&[&mesh, &fragment]).unwrap_err();
+        assert!(alone.to_string().contains("payload"), "{alone}");
         draw(
             &[object.compile(&options()), mesh, fragment],
             &Draw::threadgroups([1; 3], [4, 1, 1], [1; 3]).color(0, &target),

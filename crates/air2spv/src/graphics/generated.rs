@@ -52,8 +52,7 @@ impl Generated {
     }
 }
 
-/// The port of a built-in that is floats or unsigned integers.
-pub(super) fn builtin(builtin: Builtin, ty: Type) -> Port {
-    let scalar = if ty.is_float() { Scalar::Float } else { Scalar::Int(32) };
-    Port::new("", Role::Builtin(builtin), scalar, ty.lanes() as u8)
+pub(super) fn builtin(builtin: Builtin) -> Port {
+    let ty = builtin.ty();
+    Port::new("", Role::Builtin(builtin), ty.scalar().unwrap_or(Scalar::Bool), ty.lanes() as u8)
 }

@@ -2,7 +2,7 @@
 
 use spirv_emit::graphics::Link;
 use tir::graphics::{Builtin, Role};
-use tir::{Binary, Builder, Cast, Scalar, Type};
+use tir::{Binary, Builder, Cast, Type};
 
 use super::generated::{Generated, builtin};
 use super::{Texel, Varying};
@@ -67,7 +67,7 @@ pub fn passthrough(fragment: &Reflection, options: &Options) -> Result<Shader, E
 
 /// The corners are at (0, 0), (2, 0) and (0, 2).
 fn cover_target(stage: &mut Generated, b: &mut Builder, varyings: &[Varying]) {
-    let vertex = stage.read(b, builtin(Builtin::VertexId, Type::I32), None)[0];
+    let vertex = stage.read(b, builtin(Builtin::VertexId), None)[0];
     let [u, v] = [b.add(vertex, vertex), vertex].map(|bits| {
         let side = b.binary_with(Binary::And, bits, 2);
         b.cast(Cast::FromUnsigned, side, Type::F32)
@@ -75,7 +75,7 @@ fn cover_target(stage: &mut Generated, b: &mut Builder, varyings: &[Varying]) {
     let [zero, one] = [0.0, 1.0].map(|number| b.float(Type::F32, number));
     let [twice_u, twice_v] = [u, v].map(|side| b.fadd(side, side));
     let position = [b.fsub(twice_u, one), b.fsub(one, twice_v), zero, one];
-    stage.write(b, builtin(Builtin::Position, Type::Vector(Scalar::Float, 4)), None, &position);
+    stage.write(b, builtin(Builtin::Position), None, &position);
     for Varying { link, name, ty, .. } in varyings {
         let components = if ty.component == Texel::Float { [u, v, zero, one] } else { [b.i32(0); 4] };
         stage.write(b, ty.port(name, Role::Varying { link: link.clone() }), None, &components[..ty.lanes.into()]);

@@ -79,6 +79,8 @@ reflected! {
         pub amplification: Option<u32>,
         /// What a mesh function makes.
         pub mesh: Option<Mesh>,
+        /// The bytes of the payload, if an object or mesh function uses one.
+        pub payload: Option<u32>,
         /// What is tessellated, if the module is not Vulkan's vertex stage but one of the two after it.
         pub patch: Option<Patch>,
         /// The imageblock of a kernel or tile function.

@@ -6,7 +6,7 @@ use spirv_emit::Output;
 use spirv_emit::graphics::{Class, Descriptor, PlacedPort};
 use tir::graphics::{self as ir, Handle, Port, Role};
 use tir::interface::{Argument, Resource, Setting};
-use tir::{GlobalId, GlobalKind, Module};
+use tir::{GlobalId, GlobalKind, Module, Space};
 
 use super::{
     Attribute, ColorInput, ColorOutput, GraphicsReflection, Heap, HeapKind, Imageblock, Mesh, Patch, Sampler,
@@ -32,12 +32,20 @@ pub(crate) fn reflect(module: &Module, output: &Output, _: &air_lower_passes::Op
             ir::Imageblock::Explicit { cell, .. } => Imageblock::Explicit { cell },
             ir::Imageblock::Implicit { .. } => Imageblock::Implicit,
         }),
+        payload: payload(module, output),
         ..GraphicsReflection::default()
     };
     reflection.add_resources(module, &output.graphics.descriptors);
     output.graphics.inputs.iter().for_each(|placed| reflection.add_input(&interface.inputs[placed.port], placed));
     output.graphics.outputs.iter().for_each(|placed| reflection.add_output(&interface.outputs[placed.port], placed));
     reflection
+}
+
+fn payload(module: &Module, output: &Output) -> Option<u32> {
+    module.globals.iter().find_map(|(id, global)| match (&global.kind, global.space) {
+        (GlobalKind::Variable(variable), Space::ObjectPayload) if output.usage[id].used => Some(variable.size),
+        _ => None,
+    })
 }
 
 impl GraphicsReflection {

@@ -109,7 +109,7 @@ impl Tessellation {
             Some(ir::Patch { quad: patch.quad, control_points, control, origin: None });
         stage.build(|stage, b| {
             let [point, primitive] = [Builtin::ControlPointId, Builtin::PrimitiveId]
-                .map(|it| stage.read(b, builtin(it, Type::I32), None)[0]);
+                .map(|it| stage.read(b, builtin(it), None)[0]);
             let Some((instance, attributes)) = carried.split_last() else { return };
             for port in attributes {
                 let value = stage.read(b, port.clone(), Some(point));
@@ -149,7 +149,7 @@ impl Tessellation {
                 let factor = b.load(Type::F16, place, 2);
                 *level = self.level(b, factor, scale);
             }
-            stage.write(b, builtin(which, Type::Vector(Scalar::Float, room as u8)), None, &levels);
+            stage.write(b, builtin(which), None, &levels);
         }
     }
 
@@ -207,7 +207,7 @@ fn vertex_stage(name: String, carried: &mut Vec<Port>) -> Module {
         let Some(free) = roles.find(|role| carried.iter().all(|port| port.role != *role)) else { return };
         let instance = Port::new("instance", free, Scalar::Int(32), 2);
         let value =
-            [Builtin::InstanceId, Builtin::BaseInstance].map(|it| stage.read(b, builtin(it, Type::I32), None)[0]);
+            [Builtin::InstanceId, Builtin::BaseInstance].map(|it| stage.read(b, builtin(it), None)[0]);
         stage.write(b, instance.clone(), None, &value);
         carried.push(instance);
     })

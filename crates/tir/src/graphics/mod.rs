@@ -4,6 +4,7 @@
 //! and varyings are converted on the way in and out.
 
 mod handle;
+mod rules;
 mod stage;
 mod texture;
 

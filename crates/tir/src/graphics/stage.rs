@@ -165,7 +165,7 @@ pub enum Builtin {
     PointCoord,
     /// The primitive or patch, counted from the start of the instance.
     PrimitiveId,
-    /// Up to three floats: the weights of the primitive's vertices.
+    /// Three floats: the weights of the primitive's vertices.
     Barycentrics,
     /// The sample. Reading it runs the function once for each.
     SampleId,
@@ -187,7 +187,7 @@ pub enum Builtin {
     PrimitiveCulled,
     /// The one to three vertices of a mesh's primitive.
     PrimitiveIndices,
-    /// Two or three floats: the place of a tessellated vertex in its patch.
+    /// Three floats: the place of a tessellated vertex in its patch. In a quad the third is 0.
     PositionInPatch,
     /// The control point for which a control stage runs.
     ControlPointId,

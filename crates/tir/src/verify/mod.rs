@@ -3,6 +3,7 @@
 //! # At every level
 //! - Every id names something. The entry and the initialisers take and return nothing.
 //! - A variable's alignment is a power of two, and its data fit in it.
+//! - The stage's inputs and outputs are ones that it can have.
 //! - No edge leads to a function's first block. Each edge passes a value of the right type for each parameter.
 //! - A branch is on a boolean; a switch is on an integer, and has distinct cases that fit it and a default; a return
 //!   gives the function's type.
@@ -62,6 +63,8 @@ pub enum Fault {
     EntrySignature,
     #[error("the alignment is not a power of two, or the data do not fit")]
     Variable,
+    #[error("the stage cannot have these inputs and outputs")]
+    Ports,
     #[error("an edge leads to the first block")]
     EdgeToEntry,
     #[error("an edge passes {} to parameters {}", List(.found), List(.expected))]
@@ -108,6 +111,9 @@ fn ensure(holds: bool, site: Site, fault: Fault) -> Checked {
 
 /// Finds the first broken rule, in near-linear time.
 pub fn verify(module: &Module) -> Result<(), VerifyError> {
+    if !module.interface.graphics.fits(module.interface.stage) {
+        return Err(VerifyError { place: "the interface".into(), fault: Fault::Ports });
+    }
     let whole = |fault| VerifyError { place: "the module".into(), fault };
     if let Some(global) = module.globals.values().find(|global| !is_sound(module, global)) {
         return Err(VerifyError { place: format!("@{}", global.name), fault: Fault::Variable });

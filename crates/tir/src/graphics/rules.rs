@@ -1,0 +1,92 @@
+//! Which ports each stage can have.
+
+use super::{Builtin, Port, Rate, Role, StageInterface};
+use crate::interface::Stage;
+use crate::{Scalar, Type};
+
+/// A set of stages, as Vulkan tells them apart.
+type Stages = u8;
+const NONE: Stages = 0;
+const VERTEX: Stages = 1;
+const CONTROL: Stages = 2;
+const EVALUATION: Stages = 4;
+const MESH: Stages = 8;
+const FRAGMENT: Stages = 16;
+const OTHER: Stages = 32;
+/// Those that hand vertices to the rasteriser.
+const LAST: Stages = VERTEX | EVALUATION | MESH;
+
+impl StageInterface {
+    /// Whether a function of this stage can have all of it.
+    pub fn fits(&self, stage: Stage) -> bool {
+        let own = match (stage, self.patch, self.mesh) {
+            (Stage::Vertex, None, None) => VERTEX,
+            (Stage::Vertex, Some(patch), None) if patch.control.is_some() => CONTROL,
+            (Stage::Vertex, Some(_), None) => EVALUATION,
+            (Stage::Mesh, None, Some(mesh)) if (1..=3).contains(&mesh.corners) => MESH,
+            (Stage::Fragment, None, None) => FRAGMENT,
+            (_, None, None) => OTHER,
+            _ => return false,
+        };
+        let has_rate = |port: &Port| match port.rate {
+            Rate::Invocation => own != MESH || port.builtin() == Some(Builtin::SampleCount),
+            rate if own == MESH => port.builtin().is_none_or(|builtin| builtin.mesh_rate() == rate),
+            rate => rate == Rate::Vertex && own & (CONTROL | EVALUATION) != 0 && port.builtin().is_none(),
+        };
+        let fits = |port: &Port, side: usize| homes(port)[side] & own != 0 && has_rate(port) && has_type(port);
+        self.inputs.iter().all(|port| fits(port, 0)) && self.outputs.iter().all(|port| fits(port, 1))
+    }
+}
+
+/// The stages that can have a port as an input, and as an output.
+fn homes(port: &Port) -> [Stages; 2] {
+    use Builtin::*;
+    match port.role {
+        Role::Attribute(_) => [VERTEX | CONTROL | EVALUATION, VERTEX | CONTROL],
+        Role::PatchAttribute(_) => [EVALUATION, NONE],
+        Role::Varying { .. } | Role::Builtin(Position | Layer | ViewportIndex) => [FRAGMENT, LAST],
+        Role::Color { .. } | Role::Builtin(SampleMask) => [FRAGMENT, FRAGMENT],
+        Role::Builtin(VertexId | BaseVertex) => [VERTEX, NONE],
+        Role::Builtin(InstanceId | BaseInstance) => [VERTEX | EVALUATION, NONE],
+        Role::Builtin(AmplificationId | AmplificationCount) => [VERTEX | EVALUATION | FRAGMENT, NONE],
+        Role::Builtin(InvariantPosition | PointSize | ClipDistance) => [NONE, LAST],
+        Role::Builtin(FrontFacing | PointCoord | Barycentrics | SampleId | PostDepthCoverage) => [FRAGMENT, NONE],
+        Role::Builtin(SampleCount) => [Stages::MAX, NONE],
+        Role::Builtin(PrimitiveId) => [CONTROL | EVALUATION | FRAGMENT, MESH],
+        Role::Builtin(Depth | DepthGreater | DepthLess | Stencil) => [NONE, FRAGMENT],
+        Role::Builtin(PrimitiveCulled | PrimitiveIndices) => [NONE, MESH],
+        Role::Builtin(PositionInPatch) => [EVALUATION, NONE],
+        Role::Builtin(ControlPointId) => [CONTROL, NONE],
+        Role::Builtin(EdgeFactors | InsideFactors) => [NONE, CONTROL],
+    }
+}
+
+fn has_type(port: &Port) -> bool {
+    match port.builtin() {
+        Some(Builtin::PrimitiveIndices) => (1..=3).contains(&port.lanes) && port.scalar == Scalar::Int(32),
+        Some(builtin) => port.value_type() == builtin.ty(),
+        None => (1..=4).contains(&port.lanes),
+    }
+}
+
+impl Builtin {
+    /// Of what a mesh has one.
+    pub fn mesh_rate(self) -> Rate {
+        let of_vertex = matches!(self, Self::Position | Self::InvariantPosition | Self::PointSize | Self::ClipDistance);
+        if of_vertex { Rate::Vertex } else { Rate::Primitive }
+    }
+
+    /// The type in which it crosses the interface. The indices of a primitive may be fewer.
+    pub fn ty(self) -> Type {
+        use Builtin::*;
+        match self {
+            Position | InvariantPosition | EdgeFactors => Type::Vector(Scalar::Float, 4),
+            Barycentrics | PositionInPatch => Type::Vector(Scalar::Float, 3),
+            PointCoord | InsideFactors => Type::Vector(Scalar::Float, 2),
+            PointSize | ClipDistance | Depth | DepthGreater | DepthLess => Type::F32,
+            FrontFacing | PrimitiveCulled => Type::BOOL,
+            PrimitiveIndices => Type::Vector(Scalar::Int(32), 3),
+            _ => Type::I32,
+        }
+    }
+}
