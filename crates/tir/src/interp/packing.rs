@@ -15,20 +15,24 @@ enum Code {
 }
 
 /// The code and width of each component, the lowest first.
-fn components(format: Packing) -> &'static [(Code, u32)] {
-    use Code::{Float, Shared, Snorm, Srgb, Unorm};
-    match format {
-        Packing::Unorm4x8 => &[(Unorm, 8); 4],
-        Packing::Snorm4x8 => &[(Snorm, 8); 4],
-        Packing::Srgb4x8 => &[(Srgb, 8), (Srgb, 8), (Srgb, 8), (Unorm, 8)],
-        Packing::Unorm2x16 => &[(Unorm, 16); 2],
-        Packing::Snorm2x16 => &[(Snorm, 16); 2],
-        Packing::Unorm565 => &[(Unorm, 5), (Unorm, 6), (Unorm, 5)],
-        Packing::Rgb10a2 => &[(Unorm, 10), (Unorm, 10), (Unorm, 10), (Unorm, 2)],
-        Packing::SnormRgb10a2 => &[(Snorm, 10), (Snorm, 10), (Snorm, 10), (Snorm, 2)],
-        Packing::Rg11b10f => &[(Float, 11), (Float, 11), (Float, 10)],
-        Packing::Rgb9e5 => &[(Shared, 9); 3],
-    }
+fn components(format: Packing) -> impl Iterator<Item = (Code, u32)> {
+    use Packing::*;
+    let widths: &[u32] = match format {
+        Unorm4x8 | Snorm4x8 | Srgb4x8 => &[8; 4],
+        Unorm2x16 | Snorm2x16 => &[16; 2],
+        Unorm565 => &[5, 6, 5],
+        Rgb10a2 | SnormRgb10a2 => &[10, 10, 10, 2],
+        Rg11b10f => &[11, 11, 10],
+        Rgb9e5 => &[9; 3],
+    };
+    let code = move |index| match format {
+        Snorm4x8 | Snorm2x16 | SnormRgb10a2 => Code::Snorm,
+        Srgb4x8 if index < 3 => Code::Srgb,
+        Rg11b10f => Code::Float,
+        Rgb9e5 => Code::Shared,
+        _ => Code::Unorm,
+    };
+    (0..).map(code).zip(widths.iter().copied())
 }
 
 /// The largest number that a shared exponent allows.
@@ -42,7 +46,7 @@ pub(super) fn pack(format: Packing, vector: impl Iterator<Item = f64> + Clone) -
     let mantissa = |x: f64, exponent: i32| libm::floor(libm::scalbn(limited(x, 0.0, SHARED_MAX), 24 - exponent) + 0.5);
     let shared = (0..31).find(|&exponent| vector.clone().all(|x| mantissa(x, exponent) < 512.0)).unwrap_or(31);
     let (mut word, mut shift) = (if format == Packing::Rgb9e5 { (shared as u64) << 27 } else { 0 }, 0);
-    for (&(code, bits), x) in components(format).iter().zip(vector) {
+    for ((code, bits), x) in components(format).zip(vector) {
         let ones = (1u64 << bits) - 1;
         let number = match code {
             Code::Unorm => libm::rint(limited(x, 0.0, 1.0) * ones as f64),
@@ -58,7 +62,7 @@ pub(super) fn pack(format: Packing, vector: impl Iterator<Item = f64> + Clone) -
 }
 
 pub(super) fn unpack(format: Packing, word: u64) -> impl Iterator<Item = f64> {
-    components(format).iter().scan(word, move |rest, &(code, bits)| {
+    components(format).scan(word, move |rest, (code, bits)| {
         let ones = (1u64 << bits) - 1;
         let number = *rest & ones;
         *rest >>= bits;

@@ -286,6 +286,7 @@ impl<'p, 'm> Translator<'p, 'm> {
         let ValueData { ty, ref args, .. } = self.function[value];
         let accessed = if ty == Type::Void { self.function[args[args.len() - 1]].ty } else { ty };
         let layout = self.program.layout(accessed)?;
+        self.program.spend(layout.len() * size_of::<Instruction>() / 8)?;
         let (place, stored) = flat.split_at(flat.len() - if ty == Type::Void { layout.len() } else { 0 });
         let mut results = Registers::new();
         for (index, &(offset, scalar)) in layout.iter().enumerate() {
