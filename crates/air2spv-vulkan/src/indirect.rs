@@ -113,7 +113,8 @@ impl Command {
             }
             _ => return Err(beyond("kind of draw")),
         };
-        let cull = *[Cull::None, Cull::Front, Cull::Back].get(self.0[14] as usize).ok_or_else(|| beyond("cull mode"))?;
+        let cull =
+            *[Cull::None, Cull::Front, Cull::Back].get(self.0[14] as usize).ok_or_else(|| beyond("cull mode"))?;
         let bind = |draw: Draw, &stage| self.bindings(stage, buffers).map(|bindings| draw.bind(stage, bindings));
         stages.iter().try_fold(draw.cull(cull), bind).map(Some)
     }

@@ -29,7 +29,9 @@ fn encode(calls: &[&str], data: &Buffer) -> Vec<Command> {
     let commands = device().command_buffer(3, 2).unwrap();
     let arguments = device().buffer(&bytes(&[commands.buffer().address().unwrap(), 77])).unwrap();
     let kernel = device().kernel(&compile(text, &options())).unwrap();
-    kernel.dispatch(&Dispatch::threads([1; 3], [1; 3]), &Bindings::new().buffer(0, &arguments).buffer(1, data)).unwrap();
+    kernel
+        .dispatch(&Dispatch::threads([1; 3], [1; 3]), &Bindings::new().buffer(0, &arguments).buffer(1, data))
+        .unwrap();
     commands.commands().unwrap()
 }
 
@@ -164,8 +166,12 @@ fn a_rate_map_is_linear_within_each_zone() {
              store <2 x float> %mapped, {DEVICE} %at, align 8
              ret void"
         );
-        let parameters =
-            ["ptr addrspace(1) %points", "ptr addrspace(1) %layers", "ptr addrspace(2) %map", "i32 %thread_position_in_grid"];
+        let parameters = [
+            "ptr addrspace(1) %points",
+            "ptr addrspace(1) %layers",
+            "ptr addrspace(2) %map",
+            "i32 %thread_position_in_grid",
+        ];
         let text = kernel_text(&parameters, &body, &format!("declare {callee}(<2 x float>, ptr addrspace(2), i32)"));
         let points = device().buffer(&bytes(&from)).unwrap();
         let bindings = Bindings::new().buffer(0, &points).buffer(1, &layers).buffer(2, &map);

@@ -111,7 +111,9 @@ pub(super) fn allows(texture: Texture, op: TextureOp) -> bool {
 pub(super) fn check(global: &Global, op: TextureOp) -> Result<(), Cause> {
     match declaration(global) {
         Some((Declared::Texture(texture), _)) if allows(texture, op) => Ok(()),
-        None if matches!(&global.kind, GlobalKind::Argument(it) if matches!(it.resource, Resource::Handle(_))) => Ok(()),
+        None if matches!(&global.kind, GlobalKind::Argument(it) if matches!(it.resource, Resource::Handle(_))) => {
+            Ok(())
+        }
         _ => Err(Cause::Invalid(format!("it uses `{}` as a texture of another type or access", global.name))),
     }
 }

@@ -23,8 +23,11 @@ pub(crate) const EARLY: &[Pass] = &[
     Pass::new("patches", Level::Source, patches::run),
     Pass::new("imageblock", Level::Source, imageblock::run),
 ];
-pub(crate) const PASSES: &[Pass] =
-    &[Pass::new("textures", Level::Source, textures::run), Pass::new("raster-order", Level::Source, raster_order::run), Pass::new("mesh", Level::Source, mesh::run)];
+pub(crate) const PASSES: &[Pass] = &[
+    Pass::new("textures", Level::Source, textures::run),
+    Pass::new("raster-order", Level::Source, raster_order::run),
+    Pass::new("mesh", Level::Source, mesh::run),
+];
 
 /// What the host knows about the pipeline that draws.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

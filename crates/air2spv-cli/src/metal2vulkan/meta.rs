@@ -155,7 +155,9 @@ fn varyings(ports: &[Port], reflection: &Reflection) -> Value {
             None => continue,
         };
         next = location + 1;
-        described.push(json!({ "location": location, "type_name": type_name(port), "name": port.name, "user_semantic": link }));
+        described.push(
+            json!({ "location": location, "type_name": type_name(port), "name": port.name, "user_semantic": link }),
+        );
     }
     described.into()
 }

@@ -145,7 +145,8 @@ impl Renderer {
             let reason = format_args!("is a {} function, so it draws {unit}", shaders[0].stage);
             return Err(Error::mismatch(shaders[0], reason));
         }
-        if let Work::Vertices { topology: Topology::Points, .. } | Work::Indexed { topology: Topology::Points, .. } = draw.work
+        if let Work::Vertices { topology: Topology::Points, .. } | Work::Indexed { topology: Topology::Points, .. } =
+            draw.work
             && !shaders[0].graphics.builtin_outputs.contains(&Builtin::PointSize)
         {
             return Err(Error::mismatch(shaders[0], "writes no point size, so it cannot draw points"));
@@ -161,7 +162,13 @@ impl Renderer {
         Ok(Prepared { pipeline, input, targets, sets, bindings, parameters })
     }
 
-    fn parameters(&self, module: &Module, bindings: &Bindings, draw: &Draw, sets: &mut Sets<'_>) -> Result<Parameters, Error> {
+    fn parameters(
+        &self,
+        module: &Module,
+        bindings: &Bindings,
+        draw: &Draw,
+        sets: &mut Sets<'_>,
+    ) -> Result<Parameters, Error> {
         let (shader, arguments) = (module.reflection(), sets.arguments(module, bindings)?);
         let dispatch = match (shader.stage, &draw.work) {
             (Stage::Object, &Work::Threadgroups { count, object_size, .. }) => {

@@ -73,7 +73,8 @@ fn the_passthrough_stage_feeds_any_inputs() {
 
 #[test]
 fn a_port_of_another_stage_is_no_valid_tir() {
-    let text = |stage| format!("tir 1\ninterface (stage: {stage}, graphics: (outputs: [()]))\nfn @main() {{\nreturn\n}}");
+    let text =
+        |stage| format!("tir 1\ninterface (stage: {stage}, graphics: (outputs: [()]))\nfn @main() {{\nreturn\n}}");
     assert!(air2spv::compile_tir(&text("Vertex"), &options()).is_ok());
     let error = air2spv::compile_tir(&text("Kernel"), &options()).unwrap_err();
     assert!(error.to_string().contains("inputs and outputs"), "{error}");

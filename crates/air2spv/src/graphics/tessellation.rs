@@ -108,8 +108,8 @@ impl Tessellation {
         stage.module.interface.graphics.patch =
             Some(ir::Patch { quad: patch.quad, control_points, control, origin: None });
         stage.build(|stage, b| {
-            let [point, primitive] = [Builtin::ControlPointId, Builtin::PrimitiveId]
-                .map(|it| stage.read(b, builtin(it), None)[0]);
+            let [point, primitive] =
+                [Builtin::ControlPointId, Builtin::PrimitiveId].map(|it| stage.read(b, builtin(it), None)[0]);
             let Some((instance, attributes)) = carried.split_last() else { return };
             for port in attributes {
                 let value = stage.read(b, port.clone(), Some(point));
@@ -206,8 +206,7 @@ fn vertex_stage(name: String, carried: &mut Vec<Port>) -> Module {
         let mut roles = (0..).map(|location| Role::Attribute(Setting::Fixed(location)));
         let Some(free) = roles.find(|role| carried.iter().all(|port| port.role != *role)) else { return };
         let instance = Port::new("instance", free, Scalar::Int(32), 2);
-        let value =
-            [Builtin::InstanceId, Builtin::BaseInstance].map(|it| stage.read(b, builtin(it), None)[0]);
+        let value = [Builtin::InstanceId, Builtin::BaseInstance].map(|it| stage.read(b, builtin(it), None)[0]);
         stage.write(b, instance.clone(), None, &value);
         carried.push(instance);
     })
