@@ -1,6 +1,6 @@
 //! Conversions between integers and floats.
 
-use tir::{Builder, Cast, Type, Value};
+use tir::{Builder, Cast, Function, NativeFn, Op, Type, Value};
 
 use super::formula::{Formula, ones};
 
@@ -28,4 +28,23 @@ pub(super) fn to_integer(b: &mut Builder, x: Value, ty: Type, signed: bool) -> V
 pub(super) fn integer_to_half(b: &mut Builder, cast: Cast, x: Value) -> Value {
     let float = b.cast(cast, x, Type::F32);
     b.refloat(float, Type::F16)
+}
+
+/// Keeps the rounding of a float that is narrowed to half and widened again. Drivers drop such a pair, so the half goes
+/// through an integer operation that they cannot see through, and that changes only the payload of one NaN.
+pub(super) fn keep_roundings(function: &mut Function) {
+    let narrows = |data: &tir::ValueData| data.op == Op::Cast(Cast::Float) && data.ty == Type::F16;
+    if !function.values.values().any(narrows) {
+        return;
+    }
+    tir::rewrite(function, |b, value| {
+        let data = &b.function[value];
+        let half = *data.args.first().filter(|_| data.op == Op::Cast(Cast::Float) && data.ty == Type::F32)?;
+        matches!(b.function[half].op, Op::Cast(Cast::Float) | Op::Select | Op::Param | Op::Native(_)).then(|| {
+            let (bits, limit) = (b.bits(half), b.constant(Type::I16, 0xfffe));
+            let hidden = b.native(NativeFn::Umin, &[bits, limit]);
+            let same = b.bitcast(hidden, Type::F16);
+            b.refloat(same, Type::F32)
+        })
+    });
 }

@@ -18,6 +18,7 @@ pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal>
         let mut function = std::mem::take(&mut linker.functions[id]);
         let mut expander = Expander { linker: &mut linker, fuses };
         tir::try_rewrite(&mut function, |b, value| expander.instruction(b, value))?;
+        convert::keep_roundings(&mut function);
         linker.functions[id] = function;
     }
     Ok(())
