@@ -2,7 +2,7 @@
 
 use smallvec::smallvec;
 use spirv::FunctionControl;
-use tir::{Block, Exit, Function, FunctionId, Op, OriginId, Table, Value, ValueData};
+use tir::{Block, Exit, Function, FunctionId, Op, OriginId, Scalar, Table, Type, Value, ValueData};
 
 use crate::flow::Flow;
 use crate::graphics::Graphics;
@@ -52,6 +52,26 @@ fn constant(w: &mut Writer, data: &ValueData) -> Id {
     }
 }
 
+/// Makes each signalling NaN from an integer. NVIDIA's driver quiets one that is written as a floating-point constant,
+/// which changes bits that a kernel only means to move.
+fn signalling_nans(w: &mut Writer, ids: &mut Ids) {
+    for (value, data) in ids.function.values.iter() {
+        let (bits, whole) = match (data.op, data.ty) {
+            (Op::Const(bits), Type::F32) if (0x7f80_0001..0x7fc0_0000).contains(&(bits & 0x7fff_ffff)) => {
+                (bits, Type::F32)
+            }
+            // By way of a pair, since the target may lack 16-bit integers.
+            (Op::Const(bits), Type::F16) if (0x7c01..0x7e00).contains(&(bits & 0x7fff)) => {
+                (bits, Type::Vector(Scalar::Half, 2))
+            }
+            _ => continue,
+        };
+        let (word, whole, ty) = (w.u32(bits as u32), w.ty(whole), w.ty(data.ty));
+        let cast = w.op(spirv::Op::Bitcast, whole, &[word]);
+        ids.values[value] = if whole == ty { cast } else { w.op(spirv::Op::CompositeExtract, ty, &[cast, 0]) };
+    }
+}
+
 impl Emitter<'_> {
     /// Writes every function.
     pub(crate) fn functions(&mut self, survey: &Survey) -> Result<(), Problem> {
@@ -77,6 +97,9 @@ impl Emitter<'_> {
             } else if is_entry {
                 self.memory.declare(&mut self.w, &mut self.host, survey)?;
                 self.graphics.prologue(&mut self.w)?;
+            }
+            if block == Function::ENTRY {
+                signalling_nans(&mut self.w, &mut ids);
             }
             self.body(&mut ids, block)?;
             let exit = &function[block].exit;

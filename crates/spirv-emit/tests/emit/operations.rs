@@ -167,3 +167,14 @@ fn votes_and_ballots() {
         return";
     assert_eq!(run_for_words("", body, 4, 4), [76, 28, 28, 28]);
 }
+
+#[test]
+fn a_signalling_nan_keeps_its_bits() {
+    let body = "store.element @out, i32 0, f32 0xff9d4507
+        store.element @out, i32 2, f16 0x7c01
+        store.element @out, i32 3, f16 0xfdff
+        return";
+    assert_eq!(run_for_words("", body, 1, 2), [0xff9d_4507, 0xfdff_7c01]);
+    let output = crate::emit(&kernel("", "global @out device = buffer 0", body));
+    assert_eq!(crate::lines_with(&output, &["OpConstant %float", "OpConstant %half"]), "");
+}
