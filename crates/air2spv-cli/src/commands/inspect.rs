@@ -54,7 +54,7 @@ pub(super) fn dump(args: &DumpArgs) -> Result<()> {
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   air2spv dump default.metallib -f blur --after parse > blur.tir
-  air2spv opt blur.tir --passes inline")]
+  air2spv opt blur.tir --passes constants,inline")]
 pub(crate) struct OptArgs {
     /// tir text; `-` is standard input
     input: PathBuf,
