@@ -201,7 +201,10 @@ impl Generator<'_> {
         // Small floats with few bits are also plausible as halves and as bfloats.
         let unknown = (0..PERIOD.next_multiple_of(size).div_ceil(4)).map(|_| f32::from(self.rng.i8(-16..=16)) / 8.0);
         let mut bytes: Vec<u8> = unknown.flat_map(f32::to_le_bytes).take(PERIOD.next_multiple_of(size)).collect();
-        for field in fields.iter().filter(|field| field.offset + field.scalar.size() as usize <= size) {
+        // A buffer of bytes often stands for one of any type.
+        let is_untyped =
+            self.simple && role(name).is_none() && matches!(fields[..], [Field { scalar: Scalar::Int(8), .. }]);
+        for field in fields.iter().filter(|field| !is_untyped && field.offset + field.scalar.size() as usize <= size) {
             let (role, len) = (role(field.name), field.scalar.size() as usize);
             for (element, chunk) in bytes.chunks_exact_mut(size).enumerate() {
                 let bits = self.value(field, role, element, is_constant, !layout.members.is_empty());

@@ -15,6 +15,21 @@ use crate::{Binary, Cast, FastMath, GlobalKind, HostValue, MathFn, Op, Scalar, e
 
 impl Machine<'_> {
     pub(super) fn execute(&mut self, instruction: &Instruction, lanes: &mut Lanes) -> Result<(), TrapKind> {
+        match (self.run.jitter, instruction.op) {
+            (Some(seed), Op::Binary(_) | Op::Compare(_) | Op::Math(_) | Op::Native(_)) => {
+                let operands = instruction.args.iter().zip(instruction.from).filter(|(_, ty)| *ty == Scalar::Float);
+                operands.for_each(|(&register, _)| blur(lanes.row_mut(register), seed));
+                self.compute(instruction, lanes)?;
+                if instruction.ty == Scalar::Float {
+                    blur(lanes.row_mut(instruction.results.start), seed);
+                }
+                Ok(())
+            }
+            _ => self.compute(instruction, lanes),
+        }
+    }
+
+    fn compute(&mut self, instruction: &Instruction, lanes: &mut Lanes) -> Result<(), TrapKind> {
         let &Instruction { op, ty, from: [from, index, _], part, .. } = instruction;
         let any = self.run.undefined.bits() & ty.mask();
         match op {
@@ -129,6 +144,17 @@ impl Machine<'_> {
         global_at(module, split(pointer).0).is_some_and(
             |id| matches!(&module.globals[id].kind, GlobalKind::FunctionConstant(constant) if constant.value.is_some()),
         )
+    }
+}
+
+/// Does to `f32`s what arithmetic on a device may: flushes denormals, and picks another NaN.
+fn blur(floats: &mut [u64], seed: u64) {
+    for bits in floats {
+        match f32::from_bits(*bits as u32) {
+            x if x.is_subnormal() => *bits &= 1 << 31,
+            x if x.is_nan() => *bits = (seed & 1) << 31 | 0x7fff_ffff,
+            _ => {}
+        }
     }
 }
 

@@ -85,6 +85,8 @@ pub(super) struct Lookup<'i> {
     pub(super) reference: Option<f64>,
     /// The fraction of a texel by which the position is off.
     pub(super) error: f64,
+    /// The fraction of the range of the texels under a filter by which its result is off.
+    pub(super) weight_error: f64,
 }
 
 impl Lookup<'_> {
@@ -141,10 +143,15 @@ impl Lookup<'_> {
         let weighed: Vec<_> = taps.filter(|&(_, weight)| weight != 0.0).collect();
         [0, 1, 2, 3].map(|component| {
             let values = weighed.iter().map(|(texel, _)| texel[component]);
+            let (least, most) =
+                (values.clone().fold(f64::INFINITY, f64::min), values.fold(f64::NEG_INFINITY, f64::max));
+            let error = if self.weight_error == 0.0 { 0.0 } else { self.weight_error * (most - least) };
             match self.sampler.reduction {
-                FilterReduction::Average => weighed.iter().map(|(texel, weight)| texel[component] * weight).sum(),
-                FilterReduction::Minimum => values.fold(f64::INFINITY, f64::min),
-                FilterReduction::Maximum => values.fold(f64::NEG_INFINITY, f64::max),
+                FilterReduction::Average => {
+                    weighed.iter().map(|(texel, weight)| texel[component] * weight).sum::<f64>() + error
+                }
+                FilterReduction::Minimum => least,
+                FilterReduction::Maximum => most,
             }
         })
     }

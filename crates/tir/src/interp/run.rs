@@ -221,7 +221,8 @@ impl Run {
 
     /// Moves each rounded result that an implementation may compute otherwise by eight units in the last place, or
     /// one for a 16-bit float. The directions follow from the seed, and are opposite for seeds that differ in the lowest
-    /// bit. How far the outputs move shows how closely they can be compared.
+    /// bit. Arithmetic on `f32` also flushes denormals and changes the bits of NaNs, and texture filters lose
+    /// precision. How far the outputs move shows how closely they can be compared.
     pub fn jitter(self, seed: u64) -> Self {
         Self { jitter: Some(seed), ..self }
     }

@@ -13,7 +13,8 @@ use crate::graphics::{Action, Filter, Handle, Part, Parts, StateField, StaticSam
 use crate::interface::{Argument, Resource, Stage};
 use crate::{Axis, GlobalKind, Level};
 
-/// How far jitter moves a position, in texels, and a level that is worked out from gradients.
+/// How far jitter moves a position in texels or a weight, which devices hold in eight bits, and a level that is worked
+/// out from gradients.
 const POSITION_ERROR: f64 = 1.0 / 256.0;
 const LEVEL_ERROR: f64 = 0.125;
 
@@ -120,6 +121,7 @@ impl Machine<'_> {
             offset: padded(&parts[Part::Offset], integer),
             reference: parts.first(Part::Reference).map(float),
             error: sign * POSITION_ERROR,
+            weight_error: self.run.jitter.map_or(0.0, |seed| if seed & 2 == 0 { sign } else { -sign }) * POSITION_ERROR,
         };
         let (gradients, given) = (&parts[Part::Gradients], parts.first(Part::Level).map_or(0.0, float));
         let from = |gradients: [[f64; 3]; 2]| lookup.level_of(gradients.map(normalised)) + sign * LEVEL_ERROR;

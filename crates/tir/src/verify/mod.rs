@@ -2,7 +2,7 @@
 //!
 //! # At every level
 //! - Every id names something. The entry and the initialisers take and return nothing.
-//! - A variable's alignment is a power of two, and its data fit in it.
+//! - A variable's alignment is a power of two, and its data fit in it. A function constant has a type of Metal's.
 //! - The stage's inputs and outputs are ones that it can have.
 //! - No edge leads to a function's first block. Each edge passes a value of the right type for each parameter.
 //! - A branch is on a boolean; a switch is on an integer, and has distinct cases that fit it and a default; a return
@@ -38,8 +38,9 @@ mod signatures;
 use std::fmt;
 
 use crate::analysis::regions;
+use crate::interface::{FunctionConstant, Setting};
 use crate::text::Numbering;
-use crate::{Block, Function, Global, GlobalKind, Level, Module, Type, Value, Variable};
+use crate::{Block, Function, Global, GlobalKind, Level, Module, Scalar, Type, Value, Variable};
 
 /// A broken rule, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -65,6 +66,8 @@ pub enum Fault {
     Variable,
     #[error("the stage cannot have these inputs and outputs")]
     Ports,
+    #[error("it is not one to four of Metal's scalars")]
+    FunctionConstant,
     #[error("an edge leads to the first block")]
     EdgeToEntry,
     #[error("an edge passes {} to parameters {}", List(.found), List(.expected))]
@@ -115,10 +118,10 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
         return Err(VerifyError { place: "the interface".into(), fault: Fault::Ports });
     }
     let whole = |fault| VerifyError { place: "the module".into(), fault };
-    if let Some(global) = module.globals.values().find(|global| !is_sound(module, global)) {
-        return Err(VerifyError { place: format!("@{}", global.name), fault: Fault::Variable });
+    for global in module.globals.values() {
+        check_global(module, global).map_err(|fault| VerifyError { place: format!("@{}", global.name), fault })?;
     }
-    if !graph::ids_are_in_range(module) {
+    if !graph::ids_are_in_range(module) || !settings_are_in_range(module) {
         return Err(whole(Fault::Dangling));
     }
     let functions = module.reachable_functions();
@@ -135,8 +138,28 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
     levels.check_calls(&functions).map_err(whole)
 }
 
-fn is_sound(module: &Module, global: &Global) -> bool {
-    let GlobalKind::Variable(Variable { size, align, init }) = &global.kind else { return true };
+fn settings_are_in_range(module: &Module) -> bool {
+    let is_known = |setting: &Setting| !matches!(*setting, Setting::Derived(id) if !graph::is_in(&module.globals, id));
+    let of_arguments = module.globals.values().all(|global| match &global.kind {
+        GlobalKind::Argument(argument) => [argument.slot, argument.count, argument.enabled].iter().all(is_known),
+        _ => true,
+    });
+    of_arguments && module.interface.graphics.clone().settings_mut().all(|setting| is_known(setting))
+}
+
+fn check_global(module: &Module, global: &Global) -> Result<(), Fault> {
+    match &global.kind {
+        GlobalKind::Variable(variable) if !is_sound(module, variable) => Err(Fault::Variable),
+        GlobalKind::FunctionConstant(FunctionConstant { scalar, lanes, .. }) => {
+            let is_number = (scalar.is_int() || scalar.is_float()) && matches!(scalar.bits(), 8 | 16 | 32 | 64);
+            let fits = (is_number || *scalar == Scalar::Bool) && (1..=4).contains(lanes);
+            if fits { Ok(()) } else { Err(Fault::FunctionConstant) }
+        }
+        _ => Ok(()),
+    }
+}
+
+fn is_sound(module: &Module, Variable { size, align, init }: &Variable) -> bool {
     let fits = |end: u64| end <= u64::from(*size);
     align.is_power_of_two()
         && init.iter().all(|data| fits(data.bytes.len() as u64))

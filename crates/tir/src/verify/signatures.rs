@@ -199,7 +199,8 @@ fn group(op: GroupOp, args: &[Type], ty: Type) -> bool {
         GroupOp::Simd(_, op) => simd(op, args, ty),
         GroupOp::Subgroup(op) => subgroup(op, args, ty),
         GroupOp::MatrixMultiply => {
-            args.len() == 3 && args.iter().chain([&ty]).all(|matrix| matrix.is_float() && matrix.lanes() >= 2)
+            args.len() == 3
+                && args.iter().chain([&ty]).all(|matrix| matrix.is_float() && matches!(matrix.lanes(), 2 | 64))
         }
     }
 }

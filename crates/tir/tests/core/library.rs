@@ -108,5 +108,5 @@ fn options_change_only_what_an_implementation_may() {
     assert!(!same(group(1).unfused_fma(), &format!("native.fma {product}")));
     assert!(same(group(1).unfused_fma(), &format!("math.fma {product}")));
     assert!(!same(group(1).jitter(1), "math.sin f32 1") && !same(group(1).jitter(1), "fdiv f32 1, 3 [arcp]"));
-    assert!(same(group(1).jitter(1), "fdiv f32 1, 3"));
+    assert!(same(group(1).jitter(1), "fdiv f32 1, 3") && !same(group(1).jitter(1), "fdiv f32 1e-40, 1e-37"));
 }

@@ -21,6 +21,10 @@ fn each_rule_of_every_level_is_checked() {
         ("%x: i8 = extract.2 <2 x i8> 0", "the operation cannot be (<2 x i8>) -> i8"),
         ("%x: bool = load.element @out, %i", "the operation cannot be (ptr.device, i32) -> bool"),
         ("%x = atomic.fadd.pointer @out, %i", "the operation cannot be (ptr.device, i32) -> i32"),
+        (
+            "%x = matrix_multiply <3 x f32> 0, 0, 0",
+            "the operation cannot be (<3 x f32>, <3 x f32>, <3 x f32>) -> <3 x f32>",
+        ),
         ("call @main, %i", "the operation cannot be (i32) -> void"),
         ("%x: i32 = add %x, %i", "operand 0 is not defined on every path to here"),
         (
@@ -98,4 +102,13 @@ fn deeply_nested_loops_need_no_stack() {
     (0..depth).for_each(|n| writeln!(body, "l{}:\nbranch false, h{n}, l{n}", n + 1).unwrap());
     let module = tir::text::parse(&kernel("", &(body + "l0:\nstore.element @out, %i, 7")).to_string()).unwrap();
     assert_eq!(words(&group(1), &module), [7]);
+}
+
+#[test]
+fn interface_data_must_make_sense() {
+    let fault = |declaration: &str| verify(&kernel(declaration, "")).unwrap_err().fault;
+    let argument = "(slot: Derived(9), count: Fixed(1), enabled: Fixed(1), type_name: \"\", resource: Buffer())";
+    assert_eq!(fault(&format!("global @g device = argument {argument}")), Fault::Dangling);
+    let constant = "(index: 0, type_name: \"\", scalar: Int(0), signed: false, lanes: 1, value: None)";
+    assert_eq!(fault(&format!("global @g constant = function_constant {constant}")), Fault::FunctionConstant);
 }
