@@ -82,6 +82,9 @@ impl Translator<'_> {
                     return lanes.try_for_each(|lane| self.write_number(image, ty, bits, at + lane * size));
                 }
                 (Op::Global(target), _) if ty.bits() == 64 => {
+                    if matches!(self.module.globals[target].kind, GlobalKind::FunctionConstant(_)) {
+                        return Err(unsupported("a variable that holds the address of a function constant"));
+                    }
                     self.spend_bytes(size_of::<Relocation>())?;
                     image.data.pointers.push(Relocation { at: at as u32, target, offset });
                     return Ok(());

@@ -81,6 +81,14 @@ fn a_function_constant_has_one_of_metal_s_types() {
 }
 
 #[test]
+fn no_variable_holds_the_address_of_a_function_constant() {
+    let rest = "@a.MTL_FC_INIT_0_i = addrspace(2) constant i32 undef
+                @p = addrspace(2) constant ptr addrspace(2) @a.MTL_FC_INIT_0_i";
+    let error = error(kernel("%p = load ptr addrspace(2), ptr addrspace(2) @p", rest));
+    assert!(matches!(error, air_parse::Error::Unsupported(_)), "{error}");
+}
+
+#[test]
 fn each_built_in_reads_its_own_position() {
     // The last thread of a grid of 5 × 9 in groups of 4 × 16 is in a group of 1 × 9.
     let cases: [(&str, &[u32]); 9] = [
