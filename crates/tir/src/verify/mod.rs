@@ -2,7 +2,8 @@
 //!
 //! # At every level
 //! - Every id names something. The entry and the initialisers take and return nothing.
-//! - A variable's alignment is a power of two, and its data fit in it. A function constant has a type of Metal's.
+//! - A variable's alignment is a power of two, and its data fit in it and point to no function constant.
+//! - A function constant has a type of Metal's, and is in the constant space.
 //! - The stage's inputs and outputs are ones that it can have.
 //! - No edge leads to a function's first block. Each edge passes a value of the right type for each parameter.
 //! - A branch is on a boolean; a switch is on an integer, and has distinct cases that fit it and a default; a return
@@ -40,7 +41,7 @@ use std::fmt;
 use crate::analysis::regions;
 use crate::interface::{FunctionConstant, Setting};
 use crate::text::Numbering;
-use crate::{Block, Function, Global, GlobalKind, Level, Module, Scalar, Type, Value, Variable};
+use crate::{Block, Function, Global, GlobalKind, Level, Module, Scalar, Space, Type, Value, Variable};
 
 /// A broken rule, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -62,11 +63,11 @@ pub enum Fault {
     Dangling,
     #[error("an entry or initialiser takes or returns something")]
     EntrySignature,
-    #[error("the alignment is not a power of two, or the data do not fit")]
+    #[error("the alignment is not a power of two, or the data do not fit or point to a function constant")]
     Variable,
     #[error("the stage cannot have these inputs and outputs")]
     Ports,
-    #[error("it is not one to four of Metal's scalars")]
+    #[error("it is not one to four of Metal's scalars in the constant space")]
     FunctionConstant,
     #[error("an edge leads to the first block")]
     EdgeToEntry,
@@ -153,20 +154,22 @@ fn check_global(module: &Module, global: &Global) -> Result<(), Fault> {
         GlobalKind::FunctionConstant(FunctionConstant { scalar, lanes, .. }) => {
             let is_number = (scalar.is_int() || scalar.is_float()) && matches!(scalar.bits(), 8 | 16 | 32 | 64);
             let fits = (is_number || *scalar == Scalar::Bool) && (1..=4).contains(lanes);
-            if fits { Ok(()) } else { Err(Fault::FunctionConstant) }
+            if fits && global.space == Space::Constant { Ok(()) } else { Err(Fault::FunctionConstant) }
         }
         _ => Ok(()),
     }
 }
 
 fn is_sound(module: &Module, Variable { size, align, init }: &Variable) -> bool {
+    let is_target =
+        |id| graph::is_in(&module.globals, id) && !matches!(module.globals[id].kind, GlobalKind::FunctionConstant(_));
     let fits = |end: u64| end <= u64::from(*size);
     align.is_power_of_two()
         && init.iter().all(|data| fits(data.bytes.len() as u64))
         && init
             .iter()
             .flat_map(|data| &data.pointers)
-            .all(|pointer| fits(u64::from(pointer.at) + 8) && graph::is_in(&module.globals, pointer.target))
+            .all(|pointer| fits(u64::from(pointer.at) + 8) && is_target(pointer.target))
 }
 
 fn describe(function: &Function, site: Site) -> String {

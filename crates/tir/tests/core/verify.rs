@@ -111,4 +111,8 @@ fn interface_data_must_make_sense() {
     assert_eq!(fault(&format!("global @g device = argument {argument}")), Fault::Dangling);
     let constant = "(index: 0, type_name: \"\", scalar: Int(0), signed: false, lanes: 1, value: None)";
     assert_eq!(fault(&format!("global @g constant = function_constant {constant}")), Fault::FunctionConstant);
+    let constant = constant.replace("Int(0)", "Bool");
+    assert_eq!(fault(&format!("global @g device = function_constant {constant}")), Fault::FunctionConstant);
+    let pointer = "global @p constant = variable size 8 align 8 init \"\" pointers [0: @g +0]";
+    assert_eq!(fault(&format!("global @g constant = function_constant {constant}\n{pointer}")), Fault::Variable);
 }
