@@ -70,8 +70,10 @@ fn every_form_expands_to_valid_code_or_is_refused() {
         choices.extend([Type::I8, Type::I16, Type::I32].map(|int| (float, integer, int)));
     }
     for (spelling, row) in spellings() {
-        // Only a conversion has more to its name.
-        let name = if spelling.starts_with("air.convert") { format!("{spelling}.f32.s.i32") } else { spelling };
+        // The rest of a name matters only for a conversion's source and for the type of indices.
+        let endings = [("air.convert", ".f32.s.i32"), ("air.draw_indexed", ".p1i16")];
+        let ending = endings.iter().find(|(start, _)| spelling.starts_with(start)).map_or("", |(_, ending)| ending);
+        let name = spelling + ending;
         for form in row.signature.split(" | ") {
             let cases = choices.iter().flat_map(|&choice| [(choice, false), (choice, true)]);
             let count = cases.filter(|&(choice, constants)| expands(&name, form, choice, constants)).count();
