@@ -12,6 +12,9 @@ use super::tensor::{Element, Tensor};
 /// How many results are compared with their formula, besides the first and the last.
 const SAMPLES: usize = 1000;
 
+/// How long a kernel runs before it is timed. A GPU lowers its clock while the inputs are made, and is slow to raise it.
+const WARM_UP: Duration = Duration::from_secs(1);
+
 /// A kernel, and how it is dispatched.
 pub(super) struct Launch {
     function: String,
@@ -91,8 +94,10 @@ impl Rig<'_> {
         let kernel = self.device.kernel(&shader)?;
         kernel.prepare(&dispatch, &bindings)?;
         let build = start.elapsed();
-        // The first round brings the device up to speed.
-        kernel.time(&dispatch, &bindings, self.repeat)?;
+        let warming = Instant::now();
+        while warming.elapsed() < WARM_UP {
+            kernel.time(&dispatch, &bindings, self.repeat)?;
+        }
         let mut times = kernel.time(&dispatch, &bindings, self.repeat)?;
         times.sort();
         self.check(&Tensor { element, bytes: output.read()? }, len, formula)?;
