@@ -1,8 +1,47 @@
 //! The order of the passes.
 
+use tir::Level::{Converged, Lowered, Source, Structured};
 use tir::{Level, Module};
 
-use crate::{Context, Refusal, arithmetic, converge, graphics, link, memory, simplify, structure};
+use crate::{Context, Refusal, arithmetic, converge, graphics, link, memory, rays, simplify, structure};
+
+const SIMPLIFY: &[Pass] = &[
+    Pass::new("link", Source, link::run),
+    Pass::new("constants", Source, simplify::constants::run),
+    Pass::new("inline", Source, simplify::inline::run),
+    Pass::new("scalarize", Source, simplify::scalarize::run),
+    Pass::new("promote", Source, simplify::promote),
+    Pass::new("undefined", Source, simplify::undefined::run),
+    Pass::new("supported", Source, simplify::supported::run),
+    Pass::new("linked", Source, link::check),
+    Pass::new("number-queries", Source, rays::number_queries),
+];
+
+const LOWER: &[Pass] = &[
+    Pass::new("unroll", Source, simplify::unroll::run),
+    Pass::new("ports", Source, graphics::ports::run),
+    Pass::new("patches", Source, graphics::patches::run),
+    Pass::new("imageblock", Source, graphics::imageblock::run),
+    Pass::new("copies", Source, memory::copies::run),
+    Pass::new("variables", Source, memory::variables::run),
+    Pass::new("pointers", Source, memory::pointers::run),
+    Pass::new("textures", Source, graphics::textures::run),
+    Pass::new("raster-order", Source, graphics::raster_order::run),
+    Pass::new("mesh", Source, graphics::mesh::run),
+    Pass::new("expand-packing", Source, arithmetic::packing::run),
+    Pass::new("legalize-types", Source, arithmetic::legalize::run),
+    Pass::new("expand-arithmetic", Lowered, arithmetic::expand::run),
+    Pass::new("tidy-lowered", Lowered, simplify::tidy),
+    Pass::new("widen", Lowered, memory::widen::run),
+];
+
+const STRUCTURE: &[Pass] = &[Pass::new("structure", Structured, structure::run)];
+
+const CONVERGE: &[Pass] = &[
+    Pass::new("lockstep", Structured, converge::lockstep::run),
+    Pass::new("converge", Converged, converge::run),
+    Pass::new("tidy", Converged, simplify::tidy),
+];
 
 /// A run of passes whose result is worth keeping.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,21 +62,12 @@ impl Phase {
 
     /// The passes of this phase, in order.
     pub fn passes(self) -> impl Iterator<Item = &'static Pass> {
-        let groups: &[&[Pass]] = match self {
-            Self::Simplify => &[link::EARLY, simplify::PASSES, link::LATE],
-            Self::Lower => &[
-                simplify::UNROLL,
-                graphics::EARLY,
-                memory::PASSES,
-                graphics::PASSES,
-                arithmetic::PASSES,
-                simplify::LOWERED,
-                memory::WIDEN,
-            ],
-            Self::Structure => &[structure::PASSES],
-            Self::Converge => &[converge::PASSES, simplify::CONVERGED],
-        };
-        groups.iter().copied().flatten()
+        match self {
+            Self::Simplify => SIMPLIFY.iter(),
+            Self::Lower => LOWER.iter(),
+            Self::Structure => STRUCTURE.iter(),
+            Self::Converge => CONVERGE.iter(),
+        }
     }
 
     /// Runs the passes of this phase.
@@ -62,8 +92,7 @@ pub struct Pass {
 }
 
 impl Pass {
-    /// Names a pass.
-    pub const fn new(name: &'static str, leaves: Level, run: fn(&mut Module, &Context) -> Result<(), Refusal>) -> Self {
+    const fn new(name: &'static str, leaves: Level, run: fn(&mut Module, &Context) -> Result<(), Refusal>) -> Self {
         Self { name, leaves, run }
     }
 

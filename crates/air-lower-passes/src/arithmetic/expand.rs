@@ -10,7 +10,7 @@ use super::library::Linker;
 use super::{boolean, convert, fast, float, integer};
 use crate::{Cause, Context, Refusal};
 
-pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
+pub(crate) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
     let fuses = context.options.target.has(Feature::ShaderFmaFloat32);
     let mut pending: Vec<_> = module.functions.iter().map(|(id, _)| id).collect();
     let mut linker = Linker::new(&mut module.functions);

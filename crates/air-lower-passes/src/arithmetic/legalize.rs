@@ -18,7 +18,7 @@ pub(super) struct Illegal<'a> {
     pub operands: [Type; 3],
 }
 
-pub(super) fn run(module: &mut Module, _: &Context) -> Result<(), Refusal> {
+pub(crate) fn run(module: &mut Module, _: &Context) -> Result<(), Refusal> {
     for function in module.functions.values_mut() {
         if function.values.values().any(|data| !is_legal(data.ty) || is_boolean_function(data)) {
             let signatures = retype(function);

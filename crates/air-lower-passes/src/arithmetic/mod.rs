@@ -6,22 +6,12 @@
 mod bfloat;
 mod boolean;
 mod convert;
-mod expand;
+pub(crate) mod expand;
 mod fast;
 mod float;
 mod formula;
 mod integer;
-mod legalize;
+pub(crate) mod legalize;
 mod library;
 mod odd_width;
-mod packing;
-
-use tir::Level;
-
-use crate::Pass;
-
-pub(crate) const PASSES: &[Pass] = &[
-    Pass::new("expand-packing", Level::Source, packing::run),
-    Pass::new("legalize-types", Level::Source, legalize::run),
-    Pass::new("expand-arithmetic", Level::Lowered, expand::run),
-];
+pub(crate) mod packing;

@@ -16,7 +16,7 @@ const SHARED_MAX: f64 = 511.0 * 128.0;
 /// The exponent bias of a float.
 const FLOAT_BIAS: u64 = 127;
 
-pub(super) fn run(module: &mut Module, _: &Context) -> Result<(), Refusal> {
+pub(crate) fn run(module: &mut Module, _: &Context) -> Result<(), Refusal> {
     for function in module.functions.values_mut() {
         if function.values.values().any(|data| matches!(data.op, Op::Pack(_) | Op::Unpack(_))) {
             tir::rewrite(function, |b, value| match b.function[value].op {

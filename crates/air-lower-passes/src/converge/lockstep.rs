@@ -86,7 +86,7 @@ struct Ends {
     tail: Accesses,
 }
 
-pub(super) fn run(module: &mut Module, _: &Context) -> Result<(), Refusal> {
+pub(crate) fn run(module: &mut Module, _: &Context) -> Result<(), Refusal> {
     let bits = Bits::new(module);
     let function = &mut module.functions[module.entry];
     if !function.values.iter().any(|(value, _)| bits.event(function, value).is_some()) {

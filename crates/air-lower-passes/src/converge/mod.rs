@@ -9,7 +9,7 @@
 
 mod dispatch;
 mod lanes;
-mod lockstep;
+pub(crate) mod lockstep;
 mod mask;
 mod memory;
 
@@ -17,14 +17,11 @@ use tir::analysis::regions::Regions;
 use tir::analysis::uniformity::{Uniform, Uniformity};
 use tir::interface::Stage;
 use tir::target::{Feature, Target};
-use tir::{Function, GroupOp, Level, Module, Op, Scope, Table, ValueData};
+use tir::{Function, GroupOp, Module, Op, Scope, Table, ValueData};
 
 use self::dispatch::{Layout, Thread};
 use self::lanes::cooperative;
-use crate::{Cause, Context, Pass, Refusal};
-
-pub(crate) const PASSES: &[Pass] =
-    &[Pass::new("lockstep", Level::Structured, lockstep::run), Pass::new("converge", Level::Converged, run)];
+use crate::{Cause, Context, Refusal};
 
 /// The lanes of one of Metal's simdgroups.
 const LANES: u32 = 32;
@@ -111,7 +108,7 @@ impl Census {
     }
 }
 
-fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
+pub(crate) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
     let mut function = std::mem::take(&mut module.functions[module.entry]);
     let result = converge(module, &mut function, context);
     module.functions[module.entry] = function;

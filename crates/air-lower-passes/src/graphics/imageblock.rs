@@ -8,7 +8,7 @@ use tir::{GlobalKind, GroupOp, Memory, Module, Op};
 
 use crate::{Context, Refusal};
 
-pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
+pub(crate) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
     match module.interface.graphics.imageblock {
         Some(Imageblock::Explicit { cells, cell }) => {
             let size = context.options.dispatch.threadgroup_size.or(module.interface.required_size);

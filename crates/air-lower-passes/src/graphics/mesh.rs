@@ -22,7 +22,7 @@ const MAX_ELEMENTS: u64 = 256;
 /// What Metal allows of primitives, which some devices do too.
 const MAX_PRIMITIVES: u64 = 512;
 
-pub(super) fn run(module: &mut Module, _: &Context) -> Result<(), Refusal> {
+pub(crate) fn run(module: &mut Module, _: &Context) -> Result<(), Refusal> {
     let Some(mesh) = module.interface.graphics.mesh else { return Ok(()) };
     Cause::check_limit("vertices in a mesh", mesh.vertices.into(), MAX_ELEMENTS)?;
     Cause::check_limit("primitives in a mesh", mesh.primitives.into(), MAX_PRIMITIVES)?;

@@ -1,33 +1,22 @@
 //! Passes for textures, samplers and the stages that draw.
 
 mod handles;
-mod imageblock;
-mod mesh;
+pub(crate) mod imageblock;
+pub(crate) mod mesh;
 mod offsets;
-mod patches;
-mod ports;
-mod raster_order;
+pub(crate) mod patches;
+pub(crate) mod ports;
+pub(crate) mod raster_order;
 mod sampling;
 mod texels;
-mod textures;
+pub(crate) mod textures;
 
 use std::collections::BTreeSet;
 
 use tir::graphics::GraphicsOp;
-use tir::{Builder, Level, Op, Type, Value};
+use tir::{Builder, Op, Type, Value};
 
-use crate::{Cause, Context, Pass, Refusal};
-
-pub(crate) const EARLY: &[Pass] = &[
-    Pass::new("ports", Level::Source, ports::run),
-    Pass::new("patches", Level::Source, patches::run),
-    Pass::new("imageblock", Level::Source, imageblock::run),
-];
-pub(crate) const PASSES: &[Pass] = &[
-    Pass::new("textures", Level::Source, textures::run),
-    Pass::new("raster-order", Level::Source, raster_order::run),
-    Pass::new("mesh", Level::Source, mesh::run),
-];
+use crate::{Cause, Context, Refusal};
 
 /// What the host knows about the pipeline that draws.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

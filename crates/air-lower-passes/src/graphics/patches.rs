@@ -12,7 +12,7 @@ use tir::{Module, Op, Scalar};
 use super::graphics;
 use crate::{Context, Refusal};
 
-pub(super) fn run(module: &mut Module, _: &Context) -> Result<(), Refusal> {
+pub(crate) fn run(module: &mut Module, _: &Context) -> Result<(), Refusal> {
     let interface = &mut module.interface.graphics;
     let Some(patch) = interface.patch.as_mut().filter(|patch| patch.control.is_none()) else { return Ok(()) };
     let inputs = &mut interface.inputs;

@@ -11,7 +11,7 @@ use tir::{Builder, Compare, Function, MathFn, Module, NativeFn, Op, Type, Value,
 use super::{GraphicsOptions, check_growth, graphics, handles, select_lanes, zero};
 use crate::{Cause, Context, Refusal};
 
-pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
+pub(crate) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
     let function = &mut module.functions[module.entry];
     if !function.values.values().any(|value| matches!(value.op, Op::Graphics(_))) {
         return Ok(());

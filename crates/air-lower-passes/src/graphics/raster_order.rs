@@ -7,7 +7,7 @@ use tir::{Module, Op, Place, Space};
 
 use crate::{Context, Refusal};
 
-pub(super) fn run(module: &mut Module, _: &Context) -> Result<(), Refusal> {
+pub(crate) fn run(module: &mut Module, _: &Context) -> Result<(), Refusal> {
     if !module.interface.graphics.raster_ordered {
         return Ok(());
     }

@@ -18,7 +18,7 @@ use super::{check_growth, graphics, sampling, texels, zero};
 use crate::simplify::dead_code;
 use crate::{Cause, Context, Options, Refusal};
 
-pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
+pub(crate) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
     let function = &mut module.functions[module.entry];
     if !function.values.values().any(|value| texture_op(value.op).is_some()) {
         return Ok(());

@@ -7,13 +7,9 @@
 mod import;
 
 use tir::interface::Stage;
-use tir::{Builder, Edge, Exit, FunctionId, Level, LinkOp, Module, Op, Type, Value, ValueData, try_rewrite};
+use tir::{Builder, Edge, Exit, FunctionId, LinkOp, Module, Op, Type, Value, ValueData, try_rewrite};
 
-use crate::{Cause, Context, Limits, Pass, Refusal, rays};
-
-pub(crate) const EARLY: &[Pass] = &[Pass::new("link", Level::Source, run)];
-pub(crate) const LATE: &[Pass] =
-    &[Pass::new("linked", Level::Source, check), Pass::new("number-queries", Level::Source, rays::number_queries)];
+use crate::{Cause, Context, Limits, Refusal, rays};
 
 /// A function that calls can reach by its number.
 pub(crate) struct Linked {
@@ -25,7 +21,7 @@ pub(crate) struct Linked {
     result: Type,
 }
 
-fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
+pub(crate) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
     link(module, &[], &context.options.limits)
 }
 
@@ -103,7 +99,7 @@ pub(crate) fn dispatch(b: &mut Builder, number: Value, candidates: &[&Linked], a
     b.function[merge].params.first().copied().unwrap_or(number)
 }
 
-fn check(module: &mut Module, _: &Context) -> Result<(), Refusal> {
+pub(crate) fn check(module: &mut Module, _: &Context) -> Result<(), Refusal> {
     let function = &module.functions[module.entry];
     if !function.values.values().any(|data| matches!(data.op, Op::Link(_))) {
         return Ok(());

@@ -12,7 +12,7 @@ const WIDEST: u32 = 4;
 /// The most chunks that are moved without a loop.
 const STRAIGHT: u64 = 32;
 
-pub(super) fn run(module: &mut Module, _: &Context) -> Result<(), Refusal> {
+pub(crate) fn run(module: &mut Module, _: &Context) -> Result<(), Refusal> {
     let function = &mut module.functions[module.entry];
     if !function.values.values().any(|value| matches!(value.op, Op::Copy { .. } | Op::Fill { .. })) {
         return Ok(());

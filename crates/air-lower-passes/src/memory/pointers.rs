@@ -21,7 +21,7 @@ use crate::{BufferMode, Cause, Context, Options, Refusal};
 /// How far below its root an offset can point, where its sign matters. The rest of the 32 bits lie above.
 const REACH_BELOW: u64 = 1 << 28;
 
-pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
+pub(crate) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
     let entry = module.entry;
     let mut function = std::mem::take(&mut module.functions[entry]);
     let cfg = Cfg::new(&function);

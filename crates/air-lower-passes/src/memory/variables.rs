@@ -10,7 +10,7 @@ use tir::{Builder, Function, Global, GlobalId, GlobalKind, Module, Op, Replaceme
 
 use crate::{Cause, Context, Refusal};
 
-pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
+pub(crate) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
     let Module { functions, globals, entry, .. } = module;
     let function = &mut functions[*entry];
     let mut replacements = None;

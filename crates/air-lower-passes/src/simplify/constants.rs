@@ -10,7 +10,7 @@ use tir::{Data, Global, GlobalKind, Module, Op, Space, Table, Variable, eval, re
 use super::constant_memory;
 use crate::{Cause, ConstantId, Context, Number, Refusal};
 
-pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
+pub(crate) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
     for global in module.globals.values_mut() {
         match &mut global.kind {
             GlobalKind::FunctionConstant(constant) => bind(&global.name, constant, context)?,

@@ -13,7 +13,10 @@ use crate::{Cause, Context, Refusal};
 /// The fewest instructions in a helper that stays a function.
 const LARGE: u64 = 64;
 
-pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
+pub(crate) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
+    if !module.initializers.is_empty() {
+        return Err(Cause::Mismatch("its static initialisers have not run; `constants` comes first".into()).into());
+    }
     let summaries = summarize(module);
     let mut functions = Arena::new();
     let entry = functions.alloc(Function::default());

@@ -1,34 +1,24 @@
 //! Passes that make a module smaller and plainer.
 
 mod constant_memory;
-mod constants;
+pub(crate) mod constants;
 pub(crate) mod dead_code;
-mod inline;
+pub(crate) mod inline;
 mod paths;
 mod promote;
-mod scalarize;
+pub(crate) mod scalarize;
 pub(crate) mod share;
 mod specialize;
-mod supported;
-mod unroll;
+pub(crate) mod supported;
+pub(crate) mod undefined;
+pub(crate) mod unroll;
 
-use tir::{Level, Module};
+use tir::Module;
 
-use crate::{Context, Pass, Refusal};
-
-pub(crate) const PASSES: &[Pass] = &[
-    Pass::new("constants", Level::Source, constants::run),
-    Pass::new("inline", Level::Source, inline::run),
-    Pass::new("scalarize", Level::Source, scalarize::run),
-    Pass::new("promote", Level::Source, promote),
-    Pass::new("supported", Level::Source, supported::run),
-];
-pub(crate) const UNROLL: &[Pass] = &[Pass::new("unroll", Level::Source, unroll::run)];
-pub(crate) const LOWERED: &[Pass] = &[Pass::new("tidy-lowered", Level::Source, tidy)];
-pub(crate) const CONVERGED: &[Pass] = &[Pass::new("tidy", Level::Source, tidy)];
+use crate::{Context, Refusal};
 
 /// Promotes private memory, and prunes the branches that its contents decide.
-fn promote(module: &mut Module, context: &Context) -> Result<(), Refusal> {
+pub(crate) fn promote(module: &mut Module, context: &Context) -> Result<(), Refusal> {
     let entry = module.entry;
     if promote::run(&mut module.functions[entry]) {
         module.functions[entry] = specialize::specialize(module, entry, &mut specialize::Prune, context)?;

@@ -11,7 +11,7 @@ use tir::{
 
 use crate::{Cause, Context, Refusal, bits};
 
-pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
+pub(crate) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
     for function in module.functions.values_mut() {
         if function.values.values().any(|value| is_composite(value.ty)) {
             let matrices = function.values.values().any(|value| value.op == Op::Group(GroupOp::MatrixMultiply));

@@ -4,7 +4,7 @@ use tir::{Module, Op};
 
 use crate::{Cause, Context, Refusal};
 
-pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
+pub(crate) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
     for function in module.functions.values() {
         for instruction in function.instructions().map(|value| &function[value]) {
             match instruction.op {

@@ -20,7 +20,7 @@ const GROWTH: usize = 24_000;
 const BLOCKS: usize = 64;
 const SLICE: usize = 32;
 
-pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
+pub(crate) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
     // Where lanes exchange values through memory, each copy of an exchange costs the driver two barriers.
     let native_lanes = context.options.target.subgroup_sizes.is_some_and(|(_, largest)| largest >= 32);
     let entry = module.entry;

@@ -16,16 +16,14 @@ mod rebuild;
 mod repair;
 
 use cfg_structurize::Graph;
-use tir::{Block, Exit, Function, Level, Module};
+use tir::{Block, Exit, Function, Module};
 
-use crate::{Cause, Context, Pass, Refusal};
-
-pub(crate) const PASSES: &[Pass] = &[Pass::new("structure", Level::Structured, run)];
+use crate::{Cause, Context, Refusal};
 
 /// How deep SPIR-V lets control flow nest.
 const MAX_NESTING: u64 = 1023;
 
-fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
+pub(crate) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
     for id in module.reachable_functions() {
         let function = &mut module.functions[id];
         if !function.structured && !matches!(function[Function::ENTRY].exit, Exit::Return(_)) {

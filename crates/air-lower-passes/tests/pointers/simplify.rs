@@ -327,3 +327,19 @@ fn a_loop_that_walks_a_pointer_unrolls_and_frees_its_array() {
     check(text, &[5, 25, 625]);
     assert_eq!(count(&through(text, "unroll"), |op| matches!(op, Op::Alloca { .. })), 0);
 }
+
+#[test]
+fn an_unassigned_result_is_the_latest_one_that_another_path_returns() {
+    let text = "fn @main() {
+      %x: i32 = load.pointer.4 @a
+      %small = ult %x, 5
+      branch %small, done(%x), more
+    more:
+      %large = ult i32 50, %x
+      branch %large, done(i32 1), done(i32 undef)
+    done(%r: i32):
+      store.pointer.4 @out, %r
+      return
+    }";
+    assert_eq!(four_threads().run(&through(text, "tidy")).unwrap().buffer::<u32>(0)[0], 10);
+}

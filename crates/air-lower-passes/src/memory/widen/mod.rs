@@ -27,7 +27,7 @@ const SHORTEST_TESTED: u32 = 4;
 /// The most groups that are kept open at once.
 const OPEN: usize = 16;
 
-pub(super) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
+pub(crate) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
     let function = &module.functions[module.entry];
     let cfg = Cfg::new(function);
     let mut groups = Vec::new();
