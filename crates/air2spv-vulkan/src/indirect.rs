@@ -2,7 +2,7 @@
 
 use air2spv::{Dispatch, Stage};
 
-use crate::{Bindings, Buffer, Cull, Device, Draw, Error, Topology};
+use crate::{Bindings, Buffer, Cull, Device, Draw, Error, Factors, Topology};
 
 const FIXED_WORDS: usize = 32;
 const SLOT_WORDS: usize = 6;
@@ -58,6 +58,17 @@ impl Command {
         self.0[2]
     }
 
+    /// The value that the host gave the shader for its depth-stencil state, or 0.
+    pub fn depth_stencil_state(&self) -> u64 {
+        self.0[17]
+    }
+
+    /// The stride that came with the kernel's or vertex function's buffer at an index, if one did.
+    pub fn stride(&self, index: u32) -> Option<u32> {
+        let slot = self.0[FIXED_WORDS..].chunks(SLOT_WORDS).nth(index as usize)?;
+        u32::try_from(slot[1]).ok().filter(|&stride| stride != 0)
+    }
+
     /// What it binds for a stage.
     pub fn bindings(&self, stage: Stage, buffers: &[&Buffer]) -> Result<Bindings, Error> {
         let word = match stage {
@@ -88,14 +99,23 @@ impl Command {
         }
     }
 
-    /// Its draw, if it is one, with its buffers and cull mode. The caller adds the targets and the rest of the state.
-    ///
-    /// A draw of patches, or of meshes by threads, and one with a fill mode, depth clamp or depth bias, is an error.
+    /// Its draw, if it is one, with its buffers and the state that it holds. The caller adds the targets and the
+    /// pipeline's state. Patches have factors of their own, and indices of 32 bits.
     pub fn draw(&self, buffers: &[&Buffer]) -> Result<Option<Draw>, Error> {
+        self.draw_tessellated(buffers, Factors::per_patch, false)
+    }
+
+    /// The same for a pipeline that steps through `factors` otherwise, has attributes of whole patches, or has control
+    /// point indices of 16 bits. The command gives the factors' scale, and their stride between instances.
+    pub fn draw_tessellated(
+        &self,
+        buffers: &[&Buffer],
+        factors: impl FnOnce(&Buffer) -> Factors,
+        short_indices: bool,
+    ) -> Result<Option<Draw>, Error> {
         let range = |first: u32, count| first..first.saturating_add(count);
         let (draw, stages): (_, &[_]) = match self.0[0] {
             0..=2 => return Ok(None),
-            _ if [15, 16, 18, 19].iter().any(|&word| self.0[word] != 0) => return Err(beyond("state")),
             3 => {
                 let [primitive, first, count, instances, first_instance] = self.operands(0);
                 let draw = Draw::vertices(topology(primitive)?, range(first, count));
@@ -107,16 +127,36 @@ impl Command {
                 let draw = Draw::indexed(topology(primitive)?, &indices, base_vertex as i32);
                 (draw.instances(range(first_instance, instances)), &[Stage::Vertex, Stage::Fragment])
             }
-            8 => {
-                let draw = Draw::threadgroups(self.operands(0), self.operands(3), self.operands(6));
+            6 | 7 if self.0[6] != 0 => return Err(beyond("patch index buffer")),
+            action @ (6 | 7) => {
+                let (indexed, [_, first, count]) = (action == 7, self.operands(0));
+                let rest = 4 + usize::from(indexed);
+                let [instances, first_instance, _, instance_stride, scale] = self.operands(rest);
+                let (buffer, offset) = locate(self.0[5 + rest], buffers)?;
+                let factors = factors(&buffer.device().buffer(&buffer.read()?[offset as usize..])?);
+                let factors = factors.per_instance(instance_stride).scale(f32::from_bits(scale));
+                let points = range(first, count).end.saturating_mul(self.0[3] as u32);
+                let read = || indices(locate(self.0[7], buffers)?, points, if short_indices { 2 } else { 4 });
+                let draw = Draw::patches(range(first, count), indexed.then(read).transpose()?.as_ref(), factors);
+                (draw.instances(range(first_instance, instances)), &[Stage::Vertex, Stage::Fragment])
+            }
+            action @ (8 | 9) => {
+                let new = if action == 8 { Draw::threadgroups } else { Draw::threads };
+                let draw = new(self.operands(0), self.operands(3), self.operands(6));
                 (draw, &[Stage::Object, Stage::Mesh, Stage::Fragment])
             }
             _ => return Err(beyond("kind of draw")),
         };
-        let cull =
-            *[Cull::None, Cull::Front, Cull::Back].get(self.0[14] as usize).ok_or_else(|| beyond("cull mode"))?;
         let bind = |draw: Draw, &stage| self.bindings(stage, buffers).map(|bindings| draw.bind(stage, bindings));
-        stages.iter().try_fold(draw.cull(cull), bind).map(Some)
+        stages.iter().try_fold(self.with_state(draw)?, bind).map(Some)
+    }
+
+    fn with_state(&self, draw: Draw) -> Result<Draw, Error> {
+        let cull = [Cull::None, Cull::Front, Cull::Back].get(self.0[14] as usize).ok_or_else(|| beyond("cull mode"))?;
+        let [bias, slope_scale, clamp] = [18, 19, 20].map(|word| f32::from_bits(self.0[word] as u32));
+        let draw = draw.cull(*cull).depth_bias(bias, slope_scale, clamp);
+        let draw = if self.0[15] == 0 { draw } else { draw.outlines() };
+        Ok(if self.0[16] == 0 { draw } else { draw.depth_clamp() })
     }
 
     fn operands<const N: usize>(&self, first: usize) -> [u32; N] {

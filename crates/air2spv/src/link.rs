@@ -59,6 +59,7 @@ pub(crate) fn reflect(record: interface::Record) -> Record {
         interface::Record::IntersectionFunctionTable => Record::IntersectionFunctionTable,
         interface::Record::VisibleFunctionTable => Record::VisibleFunctionTable,
         interface::Record::CommandBuffer => Record::CommandBuffer,
+        interface::Record::RasterizationRateMapData => Record::RasterizationRateMapData,
     }
 }
 

@@ -113,6 +113,7 @@ pub enum Record {
     IntersectionFunctionTable,
     VisibleFunctionTable,
     CommandBuffer,
+    RasterizationRateMapData,
 }
 
 /// A member of a struct in a buffer.

@@ -4,6 +4,7 @@ mod baseline;
 mod dispatches;
 mod download;
 mod faults;
+mod fixtures;
 pub(crate) mod pins;
 mod pipelines;
 mod rays;
@@ -35,6 +36,8 @@ enum Mode {
     Dispatches(dispatches::Args),
     /// Renders a scene with a real path tracer, and compares with rays traced on the CPU.
     Rays,
+    /// Draws with the object, mesh and tessellation fixtures of reims-vgpu, and checks each pixel.
+    Fixtures(fixtures::Args),
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
@@ -44,6 +47,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         Some(Mode::Pipelines(args)) => pipelines::run(args),
         Some(Mode::Dispatches(args)) => dispatches::run(args),
         Some(Mode::Rays) => rays::run(),
+        Some(Mode::Fixtures(args)) => fixtures::run(args),
     }
 }
 

@@ -170,18 +170,17 @@ impl<'c> Bound<'c> {
             }
         }
         self.device.renderer(&[&feeder, shader])?.draw(&draw)?;
+        let depths = u32::read_all(&depth_stencil.read(0)?);
         let read = self.case.observed_outputs().map(|(index, port)| {
             let rows = match colors.get(&index) {
                 Some(target) => texels(&target.read(0)?),
-                None if is_depth(port) => {
-                    u32::read_all(&depth_stencil.read(0)?).into_iter().map(|bits| [bits; 4]).collect()
-                }
+                None if is_depth(port) => depths.iter().map(|&bits| [bits; 4]).collect(),
                 None => depth_stencil.read_stencil()?.into_iter().map(|value| [value.into(); 4]).collect(),
             };
             let values: Vec<_> = (0..INVOCATIONS).map(|at| as_stored(port, rows[in_rows(at)])).collect();
             Ok((Store::Output(index), bytes_of(&values)))
         });
-        read.collect()
+        read.chain(self.case.kept(|at| depths[in_rows(at as usize)] != 0).map(Ok)).collect()
     }
 
     /// A vertex function that copies attributes to the position and the varyings, and a draw with those attributes.

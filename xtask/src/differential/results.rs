@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use tir::graphics::{Builtin, Port, Role};
-use tir::interface::Stage;
+use tir::interface::{Interface, Stage};
 use tir::interp::{Element, Image, Outcome};
 
 use super::case::{Case, INVOCATIONS};
@@ -16,6 +16,8 @@ pub(super) enum Store {
     Texture(u32),
     /// Four words for each invocation.
     Output(u16),
+    /// For each invocation of a fragment function without outputs, a word that is 1 if its fragment is kept.
+    Kept,
 }
 
 pub(super) type Results = BTreeMap<Store, Vec<u8>>;
@@ -53,14 +55,26 @@ pub(super) fn as_stored(port: &Port, mut components: [u32; 4]) -> [u32; 4] {
 impl Case {
     /// The results of a run that does nothing.
     pub(super) fn untouched(&self) -> Results {
-        self.gather(self.initial(), |slot| &self.textures[&slot].image, |_, _| None)
+        let mut results = self.gather(self.initial(), |slot| &self.textures[&slot].image, |_, _| None);
+        results.extend(self.kept(|_| false));
+        results
     }
 
     pub(super) fn results(&self, outcome: &Outcome) -> Results {
         let output = |port, invocation| {
             outcome.outputs.get(&port)?.get(&invocation).filter(|_| !outcome.discarded.contains(&invocation)).copied()
         };
-        self.gather(outcome.buffers.clone(), |slot| &outcome.textures[&slot], output)
+        let mut results = self.gather(outcome.buffers.clone(), |slot| &outcome.textures[&slot], output);
+        results.extend(self.kept(|invocation| !outcome.discarded.contains(&invocation)));
+        results
+    }
+
+    /// Which fragments reach the depth target, for a function that has no output to show it. Under early tests all do.
+    pub(super) fn kept(&self, is_kept: impl Fn(u32) -> bool) -> Option<(Store, Vec<u8>)> {
+        let Interface { stage, graphics, .. } = &self.interface;
+        let shows = *stage == Stage::Fragment && !graphics.early_tests && self.observed_outputs().next().is_none();
+        let words = (0..INVOCATIONS as u32).flat_map(|invocation| u32::from(is_kept(invocation)).to_le_bytes());
+        shows.then(|| (Store::Kept, words.collect()))
     }
 
     /// The outputs that are compared.

@@ -6,7 +6,7 @@
 
 use tir::graphics::{Builtin, GraphicsOp, Port, Role, Sampling, Spot, StageInterface};
 use tir::interface::Stage;
-use tir::{Builder, Compare, Function, MathFn, Module, NativeFn, Op, Type, Value, Values};
+use tir::{Binary, Builder, Compare, Function, MathFn, Module, NativeFn, Op, Type, Value, Values};
 
 use super::{GraphicsOptions, check_growth, graphics, handles, select_lanes, zero};
 use crate::{Cause, Context, Refusal};
@@ -19,11 +19,14 @@ pub(crate) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal>
     let (stage, interface) = (module.interface.stage, &mut module.interface.graphics);
     let options = &context.options.graphics;
     let per_sample = runs_per_sample(function, interface, options);
+    if per_sample {
+        check_coverage(function, interface, options)?;
+    }
     tir::try_rewrite(function, |b, value| {
         let Op::Graphics(op) = b.function[value].op else { return Ok(None) };
         check_growth(b, context)?;
         let lowered = check_stage(op, stage).and_then(|()| match op {
-            GraphicsOp::Input(index) => input(b, value, index, interface, options, per_sample),
+            GraphicsOp::Input(index) => Ok(input(b, value, index, interface, options, per_sample)),
             GraphicsOp::Output(index) => Ok(output(b, value, &interface.outputs[usize::from(index)])),
             GraphicsOp::Interpolate(spot) => Ok(Some(interpolate(b, value, spot, &interface.inputs))),
             GraphicsOp::Texture(op) => match b.function.as_global(b.function[value].args[0]) {
@@ -64,6 +67,48 @@ fn runs_per_sample(function: &Function, interface: &StageInterface, options: &Gr
     })
 }
 
+/// In a function that runs for each sample, Metal's coverage is the whole pixel's, and Vulkan's has only that sample's
+/// bit. They serve alike where the code masks off the other bits, or where a pixel has one sample.
+fn check_coverage(
+    function: &Function,
+    interface: &mut StageInterface,
+    options: &GraphicsOptions,
+) -> Result<(), Refusal> {
+    let builtin = |value: Value| match function[value].op {
+        Op::Graphics(GraphicsOp::Input(index)) => {
+            Some(&interface.inputs[usize::from(index)]).filter(|port| port.is_enabled())?.builtin()
+        }
+        _ => None,
+    };
+    let is_coverage = |value| matches!(builtin(value), Some(Builtin::SampleMask | Builtin::PostDepthCoverage));
+    let is_own_bit = |value: Value| match (function[value].op, &function[value].args[..]) {
+        (Op::Binary(Binary::Shl), &[one, by]) => {
+            // Metal's shifts take their amount modulo the width.
+            let by = match (function[by].op, &function[by].args[..]) {
+                (Op::Binary(Binary::And), &[amount, mask]) if function.as_const(mask) == Some(31) => amount,
+                _ => by,
+            };
+            function.as_const(one) == Some(1) && builtin(by) == Some(Builtin::SampleId)
+        }
+        _ => false,
+    };
+    let keeps_own_bit = |value: Value| {
+        function[value].op == Op::Binary(Binary::And) && function[value].args.iter().any(|&arg| is_own_bit(arg))
+    };
+    let others = function.instructions().filter(|&value| !keeps_own_bit(value));
+    let mut uses = (others.flat_map(|value| function[value].args.iter().copied()))
+        .chain(function.blocks.values().flat_map(|block| block.exit.uses()));
+    match uses.find(|&value| is_coverage(value)) {
+        Some(value) if options.samples > 1 => {
+            let what = "the coverage of other samples in a function that runs for each sample";
+            return Err(Cause::Unsupported(what.into()).at(&function[value]));
+        }
+        Some(_) => interface.samples = Some(1),
+        None => {}
+    }
+    Ok(())
+}
+
 fn input(
     b: &mut Builder,
     value: Value,
@@ -71,9 +116,9 @@ fn input(
     interface: &mut StageInterface,
     options: &GraphicsOptions,
     per_sample: bool,
-) -> Result<Option<Value>, Cause> {
+) -> Option<Value> {
     let port = &interface.inputs[usize::from(index)];
-    Ok(match port.role {
+    match port.role {
         _ if !port.is_enabled() => Some(zero(b, port.value_type())),
         Role::Builtin(builtin @ (Builtin::AmplificationCount | Builtin::AmplificationId)) => {
             interface.amplification = Some(options.amplification);
@@ -91,13 +136,8 @@ fn input(
             None
         }
         Role::Builtin(Builtin::Position) if per_sample => Some(pixel_centre(b, index, b.ty(value))),
-        Role::Builtin(Builtin::SampleMask | Builtin::PostDepthCoverage) if per_sample => {
-            return Err(Cause::Unsupported(
-                "the whole pixel's coverage in a function that runs for each sample".into(),
-            ));
-        }
         _ => None,
-    })
+    }
 }
 
 fn output(b: &mut Builder, value: Value, port: &Port) -> Option<Value> {

@@ -1,6 +1,6 @@
 //! What the metadata says of the things that the host binds.
 
-use tir::interface::{Argument, Layout, Member, Resource, Setting};
+use tir::interface::{Argument, Layout, Member, Record, Resource, Setting};
 use tir::{Global, GlobalId, GlobalKind, Space};
 
 use super::Translator;
@@ -13,6 +13,12 @@ const STRUCT: &str = "air.struct_type_info";
 /// Whether an argument is device, constant or threadgroup memory.
 pub(super) fn is_buffer(argument: Node) -> bool {
     argument.has("air.buffer") || argument.has("air.indirect_buffer") || crate::rays::record(argument).is_some()
+}
+
+/// A rate map is an ordinary buffer, which only the name of its type tells from others.
+fn is_rate_map(argument: Node) -> bool {
+    let name = argument.after("air.arg_type_name").and_then(Node::str);
+    name.and_then(|name| name.rsplit("::").next()) == Some("rasterization_rate_map_data")
 }
 
 impl Translator<'_> {
@@ -73,6 +79,7 @@ impl Translator<'_> {
         let align = number("air.arg_type_align_size").filter(|align| align.is_power_of_two()).unwrap_or(1);
         let record = crate::rays::record(argument);
         let align = if record.is_some() { 8 } else { align };
+        let record = record.or(is_rate_map(argument).then_some(Record::RasterizationRateMapData));
         Ok(Layout { size: number("air.arg_type_size").unwrap_or(0), align, members, record })
     }
 

@@ -121,6 +121,11 @@ impl Device {
         unsafe { self.0.instance.raw.get_physical_device_format_properties(self.0.physical, format) }
     }
 
+    pub(crate) fn core_features(&self) -> vk::PhysicalDeviceFeatures {
+        // SAFETY: the device belongs to the instance.
+        unsafe { self.0.instance.raw.get_physical_device_features(self.0.physical) }
+    }
+
     pub(crate) fn limits(&self) -> &vk::PhysicalDeviceLimits {
         &self.0.properties.limits
     }

@@ -15,7 +15,7 @@ use ash::{ext, vk};
 
 pub use self::patches::Factors;
 pub use self::request::Draw;
-use self::request::Work;
+use self::request::{Grid, Work};
 pub use self::state::{
     Attribute, Blend, BlendFactor, BlendOperation, Cull, Stencil, StencilOperation, Topology, Viewport,
 };
@@ -123,7 +123,7 @@ impl Renderer {
             if !input.buffers.is_empty() {
                 device.cmd_bind_vertex_buffers(commands, 0, &input.buffers, &input.offsets);
             }
-            self.record_work(recorder, draw);
+            self.record_work(recorder, draw, parameters[0].plan.as_ref());
             device.cmd_end_rendering(commands);
         })
     }
@@ -171,10 +171,15 @@ impl Renderer {
     ) -> Result<Parameters, Error> {
         let (shader, arguments) = (module.reflection(), sets.arguments(module, bindings)?);
         let dispatch = match (shader.stage, &draw.work) {
-            (Stage::Object, &Work::Threadgroups { count, object_size, .. }) => {
-                Dispatch::threadgroups(count, object_size)
+            (stage @ (Stage::Object | Stage::Mesh), &Work::Threadgroups { grid, object_size, mesh_size }) => {
+                let size = if stage == Stage::Object { object_size } else { mesh_size };
+                match grid {
+                    // The object function sets this grid.
+                    _ if stage != self.program.modules[0].reflection().stage => Dispatch::threadgroups([1; 3], size),
+                    Grid::Threadgroups(count) => Dispatch::threadgroups(count, size),
+                    Grid::Threads(threads) => Dispatch::threads(threads, size),
+                }
             }
-            (Stage::Mesh, &Work::Threadgroups { count, mesh_size, .. }) => Dispatch::threadgroups(count, mesh_size),
             _ => {
                 let (push_constants, buffer) = (arguments.push_constants(shader), arguments.parameter_buffer(shader));
                 return Ok(Parameters { plan: None, push_constants, buffer });
@@ -197,8 +202,8 @@ impl Renderer {
     }
 
     /// # Safety
-    /// The pipeline of `draw`, and all that it uses, is bound.
-    unsafe fn record_work(&self, Recorder { device, commands }: Recorder<'_>, draw: &Draw) {
+    /// The pipeline of `draw`, and all that it uses, is bound. `plan` is that of its first stage.
+    unsafe fn record_work(&self, Recorder { device, commands }: Recorder<'_>, draw: &Draw, plan: Option<&Plan>) {
         let (instances, base_instance) = (draw.instances.len() as u32, draw.instances.start);
         // SAFETY: the caller's promise.
         unsafe {
@@ -220,7 +225,8 @@ impl Renderer {
                         device.cmd_draw(commands, count, instances, first, base_instance);
                     }
                 }
-                &Work::Threadgroups { count: [x, y, z], .. } => {
+                Work::Threadgroups { .. } => {
+                    let [x, y, z] = plan.and_then(|plan| plan.steps.first()).map_or([0; 3], |step| step.group_count);
                     ext::mesh_shader::Device::new(self.program.device().instance().0, device)
                         .cmd_draw_mesh_tasks(commands, x, y, z);
                 }

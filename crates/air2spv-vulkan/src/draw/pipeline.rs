@@ -3,13 +3,13 @@
 use air2spv::{Feature, Reflection};
 use ash::vk::{self, ImageAspectFlags as Aspect};
 
-use super::request::Work;
+use super::request::{Raster, Work};
 use super::targets::Targets;
 use super::vertex_input::VertexInput;
 use super::{Draw, Topology};
 use crate::device::Owned;
 use crate::program::{Program, Shape};
-use crate::{Error, Texture, sampler};
+use crate::{Device, Error, Texture, sampler};
 
 pub(super) fn build(
     program: &Program,
@@ -24,7 +24,8 @@ pub(super) fn build(
     let input = vk::PipelineVertexInputStateCreateInfo::default()
         .vertex_binding_descriptions(&input.bindings)
         .vertex_attribute_descriptions(&input.attributes);
-    let (assembly, rasterization, depth_stencil) = (assembly(&draw.work), rasterization(draw), depth_stencil(draw));
+    let (assembly, rasterization, depth_stencil) =
+        (assembly(&draw.work), rasterization(device, draw)?, depth_stencil(draw));
     let points = super::patches::control_patch(program).map_or(1, |patch| patch.control_points);
     let tessellation = vk::PipelineTessellationStateCreateInfo::default().patch_control_points(points);
     let viewports = targets.viewports();
@@ -76,9 +77,28 @@ fn assembly(work: &Work) -> vk::PipelineInputAssemblyStateCreateInfo<'static> {
     }
 }
 
-fn rasterization(draw: &Draw) -> vk::PipelineRasterizationStateCreateInfo<'static> {
+fn rasterization(device: &Device, draw: &Draw) -> Result<vk::PipelineRasterizationStateCreateInfo<'static>, Error> {
+    let (Raster { outlines, depth_clamp, depth_bias: [bias, slope_scale, clamp] }, has) =
+        (draw.raster, device.core_features());
+    let needs = [
+        (outlines, has.fill_mode_non_solid, "fillModeNonSolid"),
+        (depth_clamp, has.depth_clamp, "depthClamp"),
+        (clamp != 0.0, has.depth_bias_clamp, "depthBiasClamp"),
+    ];
+    if let Some(&(.., feature)) = needs.iter().find(|&&(needed, offered, _)| needed && offered == vk::FALSE) {
+        return Err(Error::unsupported(feature));
+    }
     let front = if draw.counter_clockwise { vk::FrontFace::COUNTER_CLOCKWISE } else { vk::FrontFace::CLOCKWISE };
-    vk::PipelineRasterizationStateCreateInfo::default().cull_mode(draw.cull.raw()).front_face(front).line_width(1.0)
+    Ok(vk::PipelineRasterizationStateCreateInfo::default()
+        .cull_mode(draw.cull.raw())
+        .front_face(front)
+        .polygon_mode(if outlines { vk::PolygonMode::LINE } else { vk::PolygonMode::FILL })
+        .depth_clamp_enable(depth_clamp)
+        .depth_bias_enable(bias != 0.0 || slope_scale != 0.0)
+        .depth_bias_constant_factor(bias)
+        .depth_bias_slope_factor(slope_scale)
+        .depth_bias_clamp(clamp)
+        .line_width(1.0))
 }
 
 fn depth_stencil(draw: &Draw) -> vk::PipelineDepthStencilStateCreateInfo<'static> {

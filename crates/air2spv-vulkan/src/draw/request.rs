@@ -26,6 +26,23 @@ pub struct Draw {
     pub(super) viewports: Vec<Viewport>,
     pub(super) cull: Cull,
     pub(super) counter_clockwise: bool,
+    pub(super) raster: Raster,
+}
+
+/// How primitives become fragments.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Raster {
+    pub(super) outlines: bool,
+    pub(super) depth_clamp: bool,
+    /// The bias, the slope's scale and the clamp.
+    pub(super) depth_bias: [f32; 3],
+}
+
+/// The grid of the first stage that has threadgroups.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Grid {
+    Threadgroups([u32; 3]),
+    Threads([u32; 3]),
 }
 
 #[derive(Clone, Debug)]
@@ -33,7 +50,7 @@ pub(super) enum Work {
     Vertices { topology: Topology, vertices: Range<u32> },
     Indexed { topology: Topology, indices: Buffer, count: u32, base_vertex: i32 },
     Patches { patches: Range<u32>, indices: Option<Buffer>, factors: Factors },
-    Threadgroups { count: [u32; 3], object_size: [u32; 3], mesh_size: [u32; 3] },
+    Threadgroups { grid: Grid, object_size: [u32; 3], mesh_size: [u32; 3] },
 }
 
 impl Draw {
@@ -55,7 +72,12 @@ impl Draw {
 
     /// `drawMeshThreadgroups`: `count` threadgroups of the object function, or without one of the mesh function.
     pub fn threadgroups(count: [u32; 3], object_size: [u32; 3], mesh_size: [u32; 3]) -> Self {
-        Self::of(Work::Threadgroups { count, object_size, mesh_size })
+        Self::of(Work::Threadgroups { grid: Grid::Threadgroups(count), object_size, mesh_size })
+    }
+
+    /// `drawMeshThreads`: the same, counted in threads. They must make whole threadgroups.
+    pub fn threads(grid: [u32; 3], object_size: [u32; 3], mesh_size: [u32; 3]) -> Self {
+        Self::of(Work::Threadgroups { grid: Grid::Threads(grid), object_size, mesh_size })
     }
 
     fn of(work: Work) -> Self {
@@ -75,6 +97,7 @@ impl Draw {
             viewports,
             cull,
             counter_clockwise,
+            raster: Raster::default(),
         }
     }
 
@@ -131,6 +154,24 @@ impl Draw {
     /// Drops the triangles that face one way.
     pub fn cull(self, cull: Cull) -> Self {
         Self { cull, ..self }
+    }
+
+    /// Draws only the edges of triangles.
+    pub fn outlines(mut self) -> Self {
+        self.raster.outlines = true;
+        self
+    }
+
+    /// Clamps depths to the range from 0 to 1, where primitives would be clipped to it.
+    pub fn depth_clamp(mut self) -> Self {
+        self.raster.depth_clamp = true;
+        self
+    }
+
+    /// `setDepthBias`. A `clamp` of 0 is none.
+    pub fn depth_bias(mut self, bias: f32, slope_scale: f32, clamp: f32) -> Self {
+        self.raster.depth_bias = [bias, slope_scale, clamp];
+        self
     }
 
     /// Makes counter-clockwise triangles the front ones.

@@ -6,7 +6,7 @@ use ash::vk;
 use super::request::Work;
 use super::{Attribute, Draw};
 use crate::format::describe;
-use crate::{Device, Error};
+use crate::{Device, Error, Format};
 
 #[derive(Default)]
 pub(super) struct VertexInput {
@@ -37,7 +37,11 @@ impl VertexInput {
             .format
             .read_as(wanted.ty.component)
             .ok_or_else(|| Fault::Misfit(describe(wanted.ty.component), name()))?;
-        if !device.format_properties(format).buffer_features.contains(vk::FormatFeatureFlags::VERTEX_BUFFER) {
+        // lavapipe offers this format, and then reads it as four signed bytes.
+        let is_misread = given.format == Format::Rgb9e5Float && device.name().starts_with("llvmpipe");
+        if is_misread
+            || !device.format_properties(format).buffer_features.contains(vk::FormatFeatureFlags::VERTEX_BUFFER)
+        {
             return Err(Fault::Unsupported(format!("attributes of format {}", name())));
         }
         let limits = device.limits();

@@ -295,3 +295,18 @@ fn framebuffer_fetch_sees_earlier_primitives() {
     cover(&air, &options, &triangle().color(1, &samples));
     assert_samples(&samples, |n| [2. * n as f32 + 1., 1., 1., 1.]);
 }
+
+#[test]
+fn a_function_for_each_sample_has_the_coverage_of_its_own() {
+    let air = fragment().input("i32 %sample", "sample_id :uint").input("i32 %mask", "sample_mask_in :uint");
+    let own = air.clone().body("%by = and i32 %sample, 31\n%bit = shl i32 1, %by\n%own = and i32 %bit, %mask");
+    let (samples, four) = (multisampled(), options().samples(4));
+    cover(&show(own, &["i32 %own"]), &four, &triangle().color(0, &samples));
+    assert_samples(&samples, |n| [[1., 2., 4., 8.][n], 0., 0., 0.]);
+
+    let (whole, single) = (show(air, &["i32 %sample", "i32 %mask"]), target(1, 1));
+    cover(&whole, &options(), &triangle().color(0, &single));
+    assert_pixels(&single, |_, _| [0., 1., 0., 0.]);
+    assert_eq!(whole.compile(&options()).reflection().graphics.samples, Some(1));
+    assert!(whole.try_compile(&four).unwrap_err().to_string().contains("coverage of other samples"));
+}

@@ -5,6 +5,7 @@ use air2spv_vulkan::{Bindings, Draw};
 use test_support::{device, options};
 
 use crate::air::{Air, floats, node};
+use crate::indirect::encode;
 use crate::scene::*;
 
 const MESH: &str = "ptr addrspace(7) %mesh";
@@ -135,4 +136,37 @@ fn an_object_function_starts_meshes_with_its_payload() {
         );
         assert_pixels(&target, |x, _| if x < 3 { [10. + x as f32, 3., 0., 0.] } else { [0.; 4] });
     }
+}
+
+#[test]
+fn encoded_meshes_are_replayed_by_threadgroups_and_by_threads() {
+    let air = mesh("2 2 point", &["point_size :float"], &[])
+        .input("i32 %number", "thread_position_in_grid :uint")
+        .input("i32 %size", "threads_per_threadgroup :uint")
+        .buffer("positions", 1)
+        .body(
+            "%place = getelementptr <4 x float>, ptr addrspace(1) %positions, i32 %number
+             %position = load <4 x float>, ptr addrspace(1) %place
+             %index = trunc i32 %thread to i8",
+        )
+        .body(&set("position", "i32 %thread, <4 x float> %position"))
+        .body(&set("point_size", "i32 %thread, float 1.0"))
+        .body(&set("index", "i32 %thread, i8 %index"))
+        .body(&set("primitive_count", "i32 %size"));
+    if !air.needs(Feature::MeshShader, &options()) {
+        return;
+    }
+    let data = buffer(&[-0.75, -0.25, 0.25, 0.75].map(|x| [x, 0., 0., 1.]));
+    let [function, fragment] = air.with(&white(), &options()).unwrap();
+    let renderer = device().renderer(&[&function, &fragment]).unwrap();
+    for (unit, count, lit) in [("threadgroups", 2, 4), ("threads", 2, 2), ("threads", 4, 4)] {
+        let [grid, object, mesh] = [count, 1, 2].map(|width| format!("<3 x i32> <i32:{width};1;1>"));
+        let call = format!("draw_mesh_{unit}_render_command i32 0, {grid}, {object}, {mesh}");
+        let commands = encode(&["set_mesh_buffer_render_command.p1i8 i32 0, P %data, i32 1", &call], &data);
+        let (target, request) = (target(4, 1), commands[0].draw(&[&data]).unwrap().unwrap());
+        renderer.draw(&request.color(0, &target)).unwrap();
+        assert_pixels(&target, |x, _| [f32::from(x < lit); 4]);
+    }
+    let ragged = Draw::threads([3, 1, 1], [1; 3], [2, 1, 1]).color(0, &target(4, 1));
+    assert!(renderer.draw(&ragged).unwrap_err().to_string().contains("not whole threadgroups"));
 }

@@ -6,6 +6,7 @@ use air2spv_vulkan::{Attribute, Bindings, Buffer, Cull, Draw, Factors, Format};
 use test_support::{assert_valid, bytes, device, options};
 
 use crate::air::{Air, node};
+use crate::indirect::encode;
 use crate::scene::*;
 
 /// A function whose `%position` weighs the first three control points by `%a`, `%b` and `%c`, which `weights` defines.
@@ -131,5 +132,28 @@ fn the_winding_decides_which_side_is_the_front() {
             tessellate(triangles(), &["float 1.0"], &state, &COVER, request);
             assert_pixels(&target, |_, _| [lit, 0., 0., 0.]);
         }
+    }
+}
+
+#[test]
+fn encoded_patches_are_replayed() {
+    let air = triangles().input("i32 %id", "patch_id :uint").input("i32 %instance", "instance_id :uint");
+    if !air.needs(Feature::TessellationShader, &options()) {
+        return;
+    }
+    let points = [-1., 0.].map(|x| [[x, 3., 0., 1.], [x + 1., 0., 0., 1.], [x, -3., 0., 1.]]).concat();
+    // Indices that swap the two patches, and then factors for three instances, of which the last draws nothing.
+    let factors = halves(&[[1.; 8], [1.; 8], [0.; 8]].concat()).read().unwrap();
+    let data = device().buffer(&[bytes(&[3u16, 4, 5, 0, 1, 2, 0, 0]), factors].concat()).unwrap();
+    let (patches, rest) = ("i32 0, i32 3, i32 1, i32 1, P null", "i32 2, i32 1, P %later, i32 16, float 2.0");
+    let calls = [
+        (format!("draw_patches_render_command.p1i32.p1i8 {patches}, {rest}"), 1),
+        (format!("draw_indexed_patches_render_command.p1i32.p1i8.p1i8 {patches}, P %data, {rest}"), 0),
+    ];
+    for (call, column) in calls {
+        let request = encode(&[&call], &data)[0].draw_tessellated(&[&data], Factors::per_patch, true).unwrap();
+        let (target, scalars) = (target(2, 1), ["i32 %id", "i32 %instance"]);
+        tessellate(air.clone(), &scalars, &Tessellation::new(), &points, request.unwrap().color(0, &target));
+        assert_pixels(&target, |x, _| if x == column { [1., 1., 0., 0.] } else { [0.; 4] });
     }
 }

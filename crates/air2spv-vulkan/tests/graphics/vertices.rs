@@ -33,33 +33,61 @@ fn ids_count_from_the_start_of_the_buffers() {
     assert_pixels(&target, |_, _| [3., 6., 2., 5.]);
 }
 
-#[test]
-fn attributes_convert_from_their_formats() {
-    let half = |value: f32| half::f16::from_f32(value).to_bits();
-    let cases = [
-        ("float4", "float", Format::Rg32Float, bytes(&[1.5_f32, -2.]), [1.5, -2., 0., 1.]),
-        ("float4", "float", Format::Rgba8Unorm, vec![0, 51, 102, 255], [0., 0.2, 0.4, 1.]),
-        ("float4", "float", Format::Bgra8Unorm, vec![0, 51, 102, 255], [0.4, 0.2, 0., 1.]),
-        ("float4", "float", Format::Rg16Snorm, bytes(&[i16::MIN, 16384]), [-1., 0.5, 0., 1.]),
-        ("float4", "float", Format::Rgb10a2Unorm, bytes(&[1023_u32 << 10 | 3 << 30]), [0., 1., 0., 1.]),
-        ("float4", "float", Format::Rgba8Uint, vec![1, 2, 3, 200], [1., 2., 3., 200.]),
-        ("half4", "half", Format::Rgba16Float, bytes(&[0.5, 2., -3., 4.].map(half)), [0.5, 2., -3., 4.]),
-        ("int4", "i32", Format::Rg8Sint, vec![0xfe, 7, 0, 0], [-2., 7., 0., 1.]),
-        ("short4", "i16", Format::Rgba16Sint, bytes(&[-300_i16, 1, 2, 3]), [-300., 1., 2., 3.]),
-        ("uint4", "i32", Format::R16Uint, bytes(&[65535_u16, 0]), [65535., 0., 0., 1.]),
-    ];
-    for (name, scalar, format, data, expected) in cases {
-        let vertex = placed().input(&format!("<4 x {scalar}> %a"), &format!("vertex_input location_index 3 1 :{name}"));
-        let vertex = vertex.input("float %unused", "vertex_input location_index 4 1 :float");
-        let lines = (0..4).map(|n| format!("%a{n} = extractelement <4 x {scalar}> %a, i32 {n}\n")).collect::<String>();
-        let lanes = [0, 1, 2, 3].map(|n| format!("{scalar} %a{n}"));
-        let vertex = pass(vertex.body(&lines), &lanes.each_ref().map(String::as_str));
-        let bindings = Bindings::new().buffer(0, &buffer(&COVER)).buffer(1, &device().buffer(&data).unwrap());
-        let target = target(1, 1);
-        let request = triangle().attribute(3, Attribute::new(format, 1, 0, 0)).bind(Stage::Vertex, bindings);
-        draw(&vertex.with(&show_value("flat"), &options()).unwrap(), &request.color(0, &target));
-        assert_pixels(&target, |_, _| expected);
+/// A check of what a function reads as the type `name`, from an attribute with some format and bytes.
+fn read_attribute(name: &str, scalar: &str) -> impl Fn(&str, &[u8], [f32; 4]) + use<> {
+    let vertex = placed().input(&format!("<4 x {scalar}> %a"), &format!("vertex_input location_index 3 1 :{name}"));
+    let vertex = vertex.input("float %unused", "vertex_input location_index 4 1 :float");
+    let lines = (0..4).map(|n| format!("%a{n} = extractelement <4 x {scalar}> %a, i32 {n}\n")).collect::<String>();
+    let lanes = [0, 1, 2, 3].map(|n| format!("{scalar} %a{n}"));
+    let vertex = pass(vertex.body(&lines), &lanes.each_ref().map(String::as_str));
+    let [vertex, fragment] = vertex.with(&show_value("flat"), &options()).unwrap();
+    let renderer = device().renderer(&[&vertex, &fragment]).unwrap();
+    move |format, data, expected| {
+        let bindings = Bindings::new().buffer(0, &buffer(&COVER)).buffer(1, &device().buffer(data).unwrap());
+        let (target, attribute) = (target(1, 1), Attribute::new(format.parse().unwrap(), 1, 0, 0));
+        let request = triangle().attribute(3, attribute).bind(Stage::Vertex, bindings).color(0, &target);
+        match renderer.draw(&request) {
+            Ok(()) => assert_near(&test_support::values(&target.read(0).unwrap()), &expected, format),
+            // Vulkan requires neither of these of a device.
+            Err(error) if format.starts_with("float_") => assert!(error.to_string().contains("the device lacks")),
+            Err(error) => panic!("{format}: {error}"),
+        }
     }
+}
+
+#[test]
+fn attributes_convert_from_every_format() {
+    let [float, half, int, short, uint] =
+        [("float4", "float"), ("half4", "half"), ("int4", "i32"), ("short4", "i16"), ("uint4", "i32")]
+            .map(|(name, scalar)| read_attribute(name, scalar));
+    let (signed, unsigned, fractions) = ([-128., 7., 100., -3.], [200., 7., 100., 3.], [0.5, 2., -3., 4.]);
+    let (wide_signed, wide_unsigned) = (signed.map(|it| it * 256.), unsigned.map(|it| it * 256.));
+    // The type, its bytes and their values, how they are read, and what a normalised format divides them by.
+    let rows = [
+        ("uchar", bytes(&unsigned.map(|it| it as u8)), unsigned, &uint, Some(255.)),
+        ("char", bytes(&signed.map(|it| it as i8)), signed, &int, Some(127.)),
+        ("ushort", bytes(&wide_unsigned.map(|it| it as u16)), wide_unsigned, &uint, Some(65535.)),
+        ("short", bytes(&wide_signed.map(|it| it as i16)), wide_signed, &short, Some(32767.)),
+        ("uint", bytes(&unsigned.map(|it| it as u32)), unsigned, &uint, None),
+        ("int", bytes(&signed.map(|it| it as i32)), signed, &int, None),
+        ("half", bytes(&fractions.map(|it| half::f16::from_f32(it).to_bits())), fractions, &half, None),
+        ("float", bytes(&fractions), fractions, &float, None),
+    ];
+    for (ty, data, numbers, read, unit) in rows {
+        for (lanes, suffix) in (1..).zip(["", "2", "3", "4"]) {
+            let first = |all: [f32; 4]| std::array::from_fn(|n| if n < lanes { all[n] } else { f32::from(n == 3) });
+            read(&format!("{ty}{suffix}"), &data, first(numbers));
+            if let Some(unit) = unit {
+                float(&format!("{ty}{suffix}_normalized"), &data, first(numbers.map(|it: f32| (it / unit).max(-1.))));
+            }
+        }
+    }
+    float("uchar4", &[1, 2, 3, 200], [1., 2., 3., 200.]);
+    float("uchar4_normalized_bgra", &[0, 51, 102, 255], [0.4, 0.2, 0., 1.]);
+    float("uint1010102_normalized", &bytes(&[1023_u32 << 10 | 3 << 30]), [0., 1., 0., 1.]);
+    float("int1010102_normalized", &bytes(&[512_u32 | 511 << 20 | 1 << 30]), [-1., 0., 1., 1.]);
+    float("float_rg11b10", &bytes(&[15_u32 << 6 | 16 << 17 | 14 << 27]), [1., 2., 0.5, 1.]);
+    float("float_rgb9e5", &bytes(&[1_u32 | 2 << 9 | 3 << 18 | 25 << 27]), [2., 4., 6., 1.]);
 }
 
 #[test]

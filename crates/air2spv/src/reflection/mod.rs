@@ -121,6 +121,9 @@ reflected! {
         VisibleFunctionTable,
         /// The spare bytes are a `u32` count m of slots. Each of the n commands is 32 + 6m words of 64 bits.
         CommandBuffer,
+        /// For x and then y of each of n layers, the `u32` byte offset and `u32` count of its knots. A knot is an `f32`
+        /// screen coordinate and an `f32` physical one.
+        RasterizationRateMapData,
     }
 
     /// A member of a struct in a buffer.

@@ -1,15 +1,19 @@
 //! Commands that a kernel encodes and the host replays, and rasterisation rate maps.
 
+use air2spv::graphics::Comparison;
+use air2spv::reflection::Record;
 use air2spv::{BufferMode, Dispatch, Stage};
 use air2spv_vulkan::{Bindings, Buffer, Command, Format, TextureInfo};
 use test_support::{bytes, compile, device, kernel_text, options, values};
+
+use crate::scene::{assert_near, assert_pixels, draw, placed, target, white};
 
 const DEVICE: &str = "ptr addrspace(1)";
 
 /// Runs `calls` in one thread, on a buffer of three commands. In a call, `P` is the type of a pointer, and
 /// `<i32:1;2;3>` a vector. `%commands` and `%pipeline` come from an argument buffer, and `%data` and `%later` point to
 /// bytes 0 and 16 of `data`.
-fn encode(calls: &[&str], data: &Buffer) -> Vec<Command> {
+pub(crate) fn encode(calls: &[&str], data: &Buffer) -> Vec<Command> {
     let mut body = "%commands = load P, P %arguments, align 8
         %second = getelementptr i64, P %arguments, i32 1
         %pipeline = load P, P %second, align 8
@@ -136,7 +140,51 @@ fn every_other_call_writes_its_words() {
     assert_eq!(commands[0].words()[14..27], [2, 1, 1, 77, two, 0, two, 1, 2, 3, 4, 5, 6]);
     assert_eq!(commands[0].words()[38..], [at, 24, 0, at + 16, at, 64]);
     assert_eq!(commands[1].words()[..12], [9, 0, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9]);
-    assert!(commands[0].draw(&[&data]).is_err());
+    assert_eq!((commands[0].depth_stencil_state(), commands[0].stride(0), commands[0].stride(1)), (77, None, Some(24)));
+}
+
+/// Replays a draw of one triangle with some more state, and gives the colours and depths of four by four pixels.
+fn replay_triangle(corners: [[f32; 4]; 3], state: &str) -> (air2spv_vulkan::Texture, Vec<f32>) {
+    let data = device().buffer(&bytes(&corners)).unwrap();
+    let calls = [
+        "set_vertex_buffer_render_command.p1i8 i32 0, P %data, i32 0",
+        "draw_primitives_render_command i32 0, i32 3, i32 0, i32 3, i32 1, i32 0",
+        state,
+    ];
+    let (colors, depths) = (target(4, 4), device().texture(&TextureInfo::d2(Format::Depth32Float, 4, 4)).unwrap());
+    depths.clear_depth_stencil(0.0, 0).unwrap();
+    let request = encode(&calls, &data)[0].draw(&[&data]).unwrap().unwrap();
+    let request = request.color(0, &colors).depth_stencil(&depths).depth_test(Comparison::Always, true);
+    draw(&placed().with(&white(), &options()).unwrap(), &request);
+    (colors, values(&depths.read(0).unwrap()))
+}
+
+#[test]
+fn encoded_state_reaches_the_rasteriser() {
+    // Its top edge runs along the second row, and its others are outside.
+    let wide = |depth| [[-9., 0.25, depth, 1.], [9., 0.25, depth, 1.], [0., -9., depth, 1.]];
+    let cases = [
+        ("set_cull_mode_render_command i32 0, i32 2", 0.5, [0., 0., 1., 1.]),
+        ("set_cull_mode_render_command i32 0, i32 1", 0.5, [0.; 4]),
+        ("set_depth_clip_mode_render_command i32 0, i32 0", 2.0, [0.; 4]),
+        ("set_depth_clip_mode_render_command i32 0, i32 1", 2.0, [0., 0., 1., 1.]),
+    ];
+    for (state, depth, rows) in cases {
+        let lowered = wide(depth).map(|[x, y, z, w]| [x, y - 0.25, z, w]);
+        assert_pixels(&replay_triangle(lowered, state).0, |_, y| [rows[y as usize]; 4]);
+    }
+    let (outline, _) = replay_triangle(wide(0.5), "set_triangle_fill_mode_render_command i32 0, i32 1");
+    assert_eq!(
+        values::<[f32; 4]>(&outline.read(0).unwrap()).chunks(4).map(|row| row[1][0]).collect::<Vec<_>>(),
+        [0., 1., 0., 0.]
+    );
+
+    // The depth rises by an eighth from each column to the next.
+    let slope = [[-1., 1., 0., 1.], [3., 1., 1., 1.], [-1., -3., 0., 1.]];
+    for (clamp, bias) in [("0.0", 0.25), ("0.125", 0.125)] {
+        let state = format!("set_depth_bias_render_command i32 0, float 0.0, float 2.0, float {clamp}");
+        assert_near(&replay_triangle(slope, &state).1[..2], &[0.0625 + bias, 0.1875 + bias], &state);
+    }
 }
 
 #[test]
@@ -175,7 +223,11 @@ fn a_rate_map_is_linear_within_each_zone() {
         let text = kernel_text(&parameters, &body, &format!("declare {callee}(<2 x float>, ptr addrspace(2), i32)"));
         let points = device().buffer(&bytes(&from)).unwrap();
         let bindings = Bindings::new().buffer(0, &points).buffer(1, &layers).buffer(2, &map);
-        let kernel = device().kernel(&compile(text, &options())).unwrap();
+        let map_type = r#"!"rasterization_rate_map_data", !"air.arg_name", !"map""#;
+        let shader = compile(text.replace(r#"!"void", !"air.arg_name", !"map""#, map_type), &options());
+        let records: Vec<_> = shader.reflection().buffers.iter().map(|buffer| buffer.element.record).collect();
+        assert_eq!(records, [None, None, Some(Record::RasterizationRateMapData)]);
+        let kernel = device().kernel(&shader).unwrap();
         kernel.dispatch(&Dispatch::threads([8, 1, 1], [8, 1, 1]), &bindings).unwrap();
         assert_eq!(values::<[f32; 2]>(&points.read().unwrap()), to, "{name}");
     }
