@@ -59,8 +59,11 @@ impl Policy for Unroller {
         known: &dyn Fn(Value) -> Option<Known>,
     ) -> Option<Vec<Block>> {
         let function = source.function;
+        let is_private_pointer = |&param: &Value| function[param].ty.space() == Some(tir::Space::Thread);
         let (max_rounds, max_size) = match function[header].unroll {
             Unroll::Always => ASKED,
+            // A pointer that walks over a private array keeps all of it in memory.
+            Unroll::Auto if function[header].params.iter().any(is_private_pointer) => ASKED,
             Unroll::Auto => UNASKED,
             Unroll::Never => return None,
         };

@@ -311,8 +311,8 @@ fn a_pointer_that_is_copied_between_private_structs_keeps_its_root() {
 #[test]
 fn a_loop_that_walks_a_pointer_unrolls_and_frees_its_array() {
     let text = "fn @main() {
-      %array = alloca.12.4
-      %end = ptr_add.4 %array, i32 3
+      %array = alloca.128.4
+      %end = ptr_add.4 %array, i32 32
       jump fill(%array, i32 5)
     fill(%cell: ptr.thread, %x: i32):
       store.pointer.4 %cell, %x
