@@ -1,6 +1,12 @@
 //! Reads Apple's metallib containers, AIR bitcode and LLVM text into tir, without LLVM.
 //!
 //! [`open`] lists the entry points of a file, and [`parse`] turns one of them into a [`tir::Module`].
+//!
+//! # Invariants
+//! - Any bytes give a result or an [`Error`], within the [`Limits`]. None make a call panic.
+//! - A parsed module passes `tir`'s verifier, and is the same from bitcode as from its text.
+//! - Code without a translation becomes [`tir::Op::Unsupported`], since function constants may remove it.
+//! - The names of intrinsics and metadata end here. Later stages see only typed operations and interface data.
 
 #![forbid(unsafe_code)]
 
@@ -27,7 +33,12 @@ pub use options::{Limits, Options};
 ///
 /// A metallib is listed from its function table, so a damaged module in it shows only when it is parsed.
 pub fn open(file: &[u8], limits: &Limits) -> Result<Contents, Error> {
-    container::open(file, limits).map_err(|error| *error)
+    open_filtered(file, limits, &|_| true)
+}
+
+/// Lists only the entry points whose names are `wanted`. The others are checked as by [`open`], and take no memory.
+pub fn open_filtered(file: &[u8], limits: &Limits, wanted: &dyn Fn(&[u8]) -> bool) -> Result<Contents, Error> {
+    container::open(file, limits, wanted).map_err(|error| *error)
 }
 
 /// Parses one entry point, and the functions that it reaches, from the bytes at its [`Entry::range`].

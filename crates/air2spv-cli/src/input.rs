@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use air2spv::{Entry, Library, Limits, Options, Shader, printable};
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::files::names;
 use crate::terminal::{self, Stop};
 use crate::values::{Pair, choice};
 
@@ -77,14 +78,21 @@ impl Input {
         self.limits.iter().fold(Limits::new(), |limits, (set, value)| set(limits, *value))
     }
 
-    /// Whether `path` leads to the input's file.
-    pub(crate) fn is(&self, path: &Path) -> bool {
-        fs::canonicalize(path)
-            .is_ok_and(|path| path.is_file() && fs::canonicalize(&self.input).is_ok_and(|it| it == path))
+    pub(crate) fn path(&self) -> &Path {
+        &self.input
     }
 
     pub(crate) fn open(&self) -> Result<Catalog> {
-        let mut catalog = Catalog::open(&self.input, self.limits())?;
+        self.open_for(&[])
+    }
+
+    /// A catalog in which to look up only these `names`, or any if there are none.
+    pub(crate) fn open_for(&self, names: &[String]) -> Result<Catalog> {
+        let only = match (names, self.library) {
+            ([name], None) => Some(name.as_str()),
+            _ => None,
+        };
+        let mut catalog = Catalog::open(&self.input, self.limits(), only)?;
         if let Some(wanted) = self.library {
             if wanted >= catalog.parts.len() {
                 bail!("{} has no library {wanted}; `air2spv list` shows those it has", catalog.name);
@@ -97,12 +105,15 @@ impl Input {
 }
 
 impl Catalog {
-    pub(crate) fn open(path: &Path, limits: Limits) -> Result<Self> {
+    /// Lists an input, or `only` one function of it if the others do not matter.
+    pub(crate) fn open(path: &Path, limits: Limits, only: Option<&str>) -> Result<Self> {
         let mut catalog = Self { name: name_of(path), limits, ..Self::default() };
         if path.is_dir() {
             catalog.search(path)?;
         } else {
-            let library = Library::parse_within(read(path)?, &limits).context(catalog.name)?;
+            let bytes = read(path)?;
+            let alone = only.and_then(|name| list_alone(bytes, &limits, name));
+            let library = alone.map_or_else(|| Library::parse_within(bytes, &limits), Ok).context(catalog.name)?;
             catalog.add(catalog.name, library, |_| true);
         }
         Ok(catalog)
@@ -214,6 +225,15 @@ impl Function {
         }
         Ok(shader)
     }
+}
+
+/// Lists one function, unless a message or the name of its file would depend on the others.
+///
+/// Listing thousands takes longer than compiling one.
+fn list_alone(file: &'static [u8], limits: &Limits, name: &str) -> Option<Library<'static>> {
+    let library = Library::parse_filtered(file, limits, |other| other.eq_ignore_ascii_case(name.as_bytes())).ok()?;
+    let is_alone = matches!(library.entries(), [entry] if entry.name() == name);
+    (is_alone && names::is_ordinary(&name.to_ascii_lowercase())).then_some(library)
 }
 
 /// The bytes of a file, or of standard input for `-`.

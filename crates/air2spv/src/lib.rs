@@ -41,6 +41,7 @@ mod pipeline;
 mod queries;
 pub mod reflection;
 mod shader;
+mod stored;
 mod target;
 
 pub use cache_key::CacheKey;
@@ -49,7 +50,9 @@ pub use constants::{ConstantId, ConstantValue};
 pub use dispatch::{Arguments, Dispatch, Plan, Step};
 pub use error::{Error, ErrorCode, printable};
 pub use layout::{Layout, Stage};
-pub use library::{Entry, Library, no_such_function};
+#[doc(hidden)]
+pub use library::no_such_function;
+pub use library::{Entry, Library};
 pub use options::{BufferMode, Cancellation, Limits, Options};
 pub use pipeline::{Timings, compile_tir, run_passes, step_names};
 pub use reflection::Reflection;
@@ -63,5 +66,10 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// Compiles the entry point `function` of a library, a bitcode module or LLVM text.
 pub fn compile(bytes: &[u8], function: &str, options: &Options) -> Result<Shader, Error> {
-    Library::parse(bytes)?.find(function)?.compile(options)
+    let mut library = Library::parse_filtered(bytes, &options.limits, |name| name == function.as_bytes())?;
+    if library.entries().is_empty() {
+        // The error has the nearest names.
+        library = Library::parse_within(bytes, &options.limits)?;
+    }
+    library.find(function)?.compile(options)
 }

@@ -40,7 +40,13 @@ impl<'a> Library<'a> {
 
     /// Lists a file, within other limits than the default.
     pub fn parse_within(file: &'a [u8], limits: &Limits) -> Result<Self, Error> {
-        let contents = guarded(None, || air_parse::open(file, &limits.parser).map_err(|error| Error::unread(&error)))?;
+        Self::parse_filtered(file, limits, |_| true)
+    }
+
+    /// Lists only the entry points whose names are `wanted`, which is much quicker for a few among thousands.
+    pub fn parse_filtered(file: &'a [u8], limits: &Limits, wanted: impl Fn(&[u8]) -> bool) -> Result<Self, Error> {
+        let open = || air_parse::open_filtered(file, &limits.parser, &wanted);
+        let contents = guarded(None, || open().map_err(|error| Error::unread(&error)))?;
         let entries = contents.entries.into_iter().map(|entry| Entry {
             name: entry.name,
             stage: Stage::of(entry.stage),
@@ -150,6 +156,8 @@ impl fmt::Debug for Entry<'_> {
 }
 
 /// The error for a name that is not among `names`, with the nearest of them as its help.
+///
+/// It serves the command, and is no part of the stable interface.
 pub fn no_such_function<'n>(name: &str, names: impl IntoIterator<Item = &'n str>) -> Error {
     let error = Error::new(ErrorCode::NoSuchFunction, format_args!("there is no function named `{}`", printable(name)));
     match nearest(name, names) {

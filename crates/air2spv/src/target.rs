@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, ErrorCode, Feature};
+use crate::{Error, ErrorCode, Feature, stored};
 
 const FILE_VERSION: u32 = 1;
 /// The group counts that every Vulkan device allows.
@@ -116,16 +116,7 @@ impl Target {
 
     /// Reads a target file.
     pub fn from_json(text: &str) -> Result<Self, Error> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: u32,
-        }
-        let unreadable = |error| invalid(format_args!("{error}"));
-        let Versioned { version } = serde_json::from_str(text).map_err(unreadable)?;
-        if version != FILE_VERSION {
-            return Err(invalid(format_args!("its version is {version}, and this compiler reads {FILE_VERSION}")));
-        }
-        let file: File = serde_json::from_str(text).map_err(unreadable)?;
+        let file: File = stored::from_json(text, FILE_VERSION).map_err(|error| invalid(format_args!("{error}")))?;
         let defaults = Self::portable();
         let target = Self::portable()
             .with_features(file.features)
@@ -139,7 +130,7 @@ impl Target {
 
     /// Writes a target file.
     pub fn to_json(&self) -> String {
-        crate::reflection::to_json(&File {
+        stored::to_json(&File {
             version: FILE_VERSION,
             features: self.features().collect(),
             subgroup_sizes: self.subgroup_sizes(),

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use super::metallib::{self, Header};
-use super::{Contents, bytes_at, truncated};
+use super::{Contents, Wanted, bytes_at, truncated};
 use crate::error::{Error, Result};
 use crate::{Limits, NearMiss};
 
@@ -24,7 +24,7 @@ pub(super) fn is_macho(file: &[u8]) -> bool {
     big_endian(file, 0).is_some_and(|magic| THIN.contains(&magic)) || slices(file).next().is_some()
 }
 
-pub(super) fn list(file: &[u8], limits: &Limits, contents: &mut Contents) -> Result<()> {
+pub(super) fn list(file: &[u8], limits: &Limits, wanted: Wanted, contents: &mut Contents) -> Result<()> {
     if let Some(end) = slices(file).map(|slice| slice.end).max().filter(|&end| end > file.len() as u64) {
         return Err(truncated(file, end));
     }
@@ -38,7 +38,7 @@ pub(super) fn list(file: &[u8], limits: &Limits, contents: &mut Contents) -> Res
         };
         end = start.saturating_add(header.size);
         if seen.insert(file.get(start..end).ok_or_else(|| truncated(file, end as u64))?) {
-            match metallib::list(file, start, limits, contents) {
+            match metallib::list(file, start, limits, wanted, contents) {
                 Err(error) if *error == Error::NotAir(NearMiss::GpuBinary) => {}
                 listed => listed?,
             }

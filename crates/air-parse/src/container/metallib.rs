@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use tir::interface::Stage;
 
-use super::{Contents, Entry, Library, bytes_at, lossy, truncated};
+use super::{Contents, Entry, Library, Wanted, bytes_at, lossy, truncated};
 use crate::error::{Error, Result};
 use crate::{Limits, NearMiss};
 
@@ -15,8 +15,6 @@ pub(super) const MAGIC: &[u8] = b"MTLB";
 const HEADER_BYTES: usize = 0x58;
 /// The function table follows the header closely. This tells a library from other bytes that start with its letters.
 const LATEST_TABLE: usize = 4096;
-/// Fewer bytes than any function takes in the table.
-const SMALLEST_FUNCTION: usize = 32;
 
 /// Where the parts of a library are, from its first byte.
 pub(super) struct Header {
@@ -38,7 +36,7 @@ impl Header {
 }
 
 /// Adds the library that starts at byte `start` of the file.
-pub(super) fn list(file: &[u8], start: usize, limits: &Limits, contents: &mut Contents) -> Result<()> {
+pub(super) fn list(file: &[u8], start: usize, limits: &Limits, wanted: Wanted, contents: &mut Contents) -> Result<()> {
     let header = Header::read(&file[start..])?;
     let end = start.saturating_add(header.size);
     let library = file.get(start..end).ok_or_else(|| truncated(file, end as u64))?;
@@ -48,13 +46,15 @@ pub(super) fn list(file: &[u8], start: usize, limits: &Limits, contents: &mut Co
         return Err(Error::NotAir(NearMiss::GpuBinary).into());
     }
     limits.check_entries(contents.entries.len() as u64 + u64::from(count))?;
-    contents.entries.reserve((count as usize).min(library.len() / SMALLEST_FUNCTION));
     let base = start + header.modules.start;
     for _ in 0..count {
         let function = table.function()?;
         let range = function
             .module(&library[header.modules.clone()])
             .ok_or(Error::Container("a function's bitcode lies outside its section"))?;
+        if !wanted(function.name) {
+            continue;
+        }
         contents.entries.push(Entry {
             name: lossy(function.name).into_owned(),
             stage: function.stage,

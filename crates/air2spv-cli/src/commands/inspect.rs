@@ -45,7 +45,7 @@ pub(crate) struct DumpArgs {
 }
 
 pub(super) fn dump(args: &DumpArgs) -> Result<()> {
-    let catalog = args.input.open()?;
+    let catalog = args.flags.code.open(&args.input, args.function.as_slice())?;
     let function = catalog.single(args.function.as_ref())?;
     let options = args.flags.options(&catalog)?;
     terminal::print(function.entry.dump(&options, &args.after).context(function.file)?)

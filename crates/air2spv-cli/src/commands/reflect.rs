@@ -27,7 +27,7 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<()> {
-    let catalog = args.input.open()?;
+    let catalog = args.flags.code.open(&args.input, &args.functions)?;
     let functions = catalog.select(&args.functions)?;
     let options = args.flags.options(&catalog)?;
     let describe =

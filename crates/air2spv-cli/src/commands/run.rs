@@ -107,7 +107,7 @@ impl Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<()> {
-    let catalog = args.input.open()?;
+    let catalog = args.code.open(&args.input, args.function.as_slice())?;
     let function = catalog.single(args.function.as_ref())?;
     let device = args.device.open(args.code.robust)?;
     let buffers = args.load(&device)?;

@@ -39,7 +39,8 @@ fn is_plain(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }
 
-fn is_ordinary(name: &str) -> bool {
+/// Whether a name, in lower case, can be a file's on any system.
+pub(crate) fn is_ordinary(name: &str) -> bool {
     let is_windows_device = matches!(name, "con" | "prn" | "aux" | "nul")
         || name.len() == 4 && (name.starts_with("com") || name.starts_with("lpt")) && name.ends_with(char::is_numeric);
     (1..=LONGEST).contains(&name.len()) && name.chars().all(is_plain) && !is_windows_device

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail};
 use self::layout::LayoutFlags;
 pub(crate) use self::stages::CompanionFlags;
 use self::stages::PipelineFlags;
-use crate::input::{self, Catalog};
+use crate::input::{self, Catalog, Input};
 use crate::values::{Pair, Sides, choice};
 
 /// What shapes the code, whoever chooses the target.
@@ -44,12 +44,17 @@ fn buffer_mode(text: &str) -> Result<BufferMode> {
 }
 
 impl CodeFlags {
+    /// Opens an input for the functions with these `names`, and for those that are linked to them.
+    pub(crate) fn open(&self, input: &Input, names: &[String]) -> Result<Catalog> {
+        if self.linked_functions.is_empty() { input.open_for(names) } else { input.open() }
+    }
+
     pub(crate) fn apply(&self, options: Options, catalog: &Catalog) -> Result<Options> {
         let options = options.limits(catalog.limits).robust(self.robust).verify(self.verify);
         let options = self.buffer_mode.into_iter().fold(options, Options::buffers);
         let options =
             self.constants.iter().cloned().fold(options, |options, Pair(id, value)| options.constant(id, value));
-        let other = self.link_from.as_ref().map(|path| Catalog::open(path, catalog.limits)).transpose()?;
+        let other = self.link_from.as_ref().map(|path| Catalog::open(path, catalog.limits, None)).transpose()?;
         let mut linked = self.linked_functions.iter().map(|name| other.as_ref().unwrap_or(catalog).single(Some(name)));
         linked.try_fold(options, |options, function| Ok(options.linked_function(function?.entry)))
     }
@@ -65,7 +70,7 @@ pub(crate) struct CompileFlags {
     #[arg(long, value_name = "NAME")]
     device: Option<String>,
     #[command(flatten)]
-    code: CodeFlags,
+    pub(crate) code: CodeFlags,
     /// Every threadgroup has this size; otherwise it is a specialisation constant
     #[arg(long, value_name = "X,Y,Z", help_heading = "Promises of the host")]
     threadgroup_size: Option<Sides>,
@@ -85,6 +90,12 @@ pub(crate) struct CompileFlags {
 }
 
 impl CompileFlags {
+    /// The files that the flags may read, each with what it is.
+    pub(crate) fn files(&self) -> impl Iterator<Item = (&Path, &'static str)> {
+        let linked = [&self.pipeline.link, &self.code.link_from].into_iter().flatten();
+        linked.map(|path| (path.as_path(), "to be linked")).chain([(Path::new(&self.target), "the target")])
+    }
+
     pub(crate) fn options(&self, catalog: &Catalog) -> Result<Options> {
         let options = Options::new().target(target(&self.target, self.device.as_deref())?).layout(self.layout.layout());
         let options = options.whole_threadgroups(self.whole_threadgroups).unsplit(self.unsplit);

@@ -14,7 +14,7 @@ use crate::values::choice;
 pub(super) struct PipelineFlags {
     /// Matches varyings with the neighbouring stage, given its reflection
     #[arg(long, value_name = "FILE.json", help_heading = "Drawing")]
-    link: Option<PathBuf>,
+    pub(super) link: Option<PathBuf>,
     /// The sampler at this index takes coordinates in texels
     #[arg(long = "pixel-sampler", value_name = "N", help_heading = "Drawing")]
     pixel_samplers: Vec<u32>,

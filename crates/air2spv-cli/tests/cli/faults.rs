@@ -27,6 +27,11 @@ fn the_input_is_not_overwritten() {
     desk.says(2, "compile shader.json -o ./shader.spv", &["shader.json is the input"]);
     desk.says(2, "compile sum.ll -o out --report sum.ll", &["sum.ll is the input"]);
     assert_eq!(desk.read("shader.json"), desk.read("sum.ll"));
+
+    desk.write("gpu.json", desk.succeed("target portable"));
+    desk.says(2, "compile sum.ll --target gpu.json -o gpu.spv", &["gpu.json is the target"]);
+    desk.succeed("compile triangle.ll -f corner -o both.spv");
+    desk.says(2, "compile triangle.ll -f shade --link both.json -o both.spv", &["both.json is to be linked"]);
 }
 
 #[test]

@@ -78,3 +78,19 @@ fn near_misses_say_what_they_are() {
     desk.says(1, "list absent", &["cannot read absent"]);
     desk.says(1, "compile typo.ll -o typo.spv", &["typo.ll", "16", "fudd"]);
 }
+
+#[test]
+fn a_function_chosen_alone_gets_the_file_that_it_gets_among_all() {
+    let (desk, names) = (Desk::new(), ["first", "Same", "same", "a.b", "last"]);
+    desk.write("some.ll", library(&names));
+    desk.succeed("compile some.ll -o all");
+    for name in names {
+        desk.succeed(&format!("compile some.ll -f {name} -o each"));
+    }
+    assert_eq!(desk.files("each"), desk.files("all"));
+    for file in desk.files("all") {
+        assert_eq!(desk.read(&format!("each/{file}")), desk.read(&format!("all/{file}")), "{file}");
+    }
+    desk.says(1, "compile some.ll -f lst -o each", &["the nearest names are `last`"]);
+    desk.says(1, "compile some.ll -f LAST -o each", &["no function named `LAST`"]);
+}

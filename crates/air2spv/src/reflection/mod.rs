@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use build::{reflect, unknown_constants};
 
 use crate::graphics::GraphicsReflection;
-use crate::{Error, ErrorCode, Feature, Stage};
+use crate::{Error, ErrorCode, Feature, Stage, stored};
 
 /// The version of the JSON form. Fields may be added within a version.
 pub const VERSION: u32 = 1;
@@ -265,24 +265,18 @@ impl Reflection {
 
     /// The JSON form.
     pub fn to_json(&self) -> String {
-        to_json(self)
+        stored::to_json(self)
     }
 
     /// Reads the JSON form.
     pub fn from_json(text: &str) -> Result<Self, Error> {
-        let invalid = |reason: &dyn std::fmt::Display| {
-            Error::new(ErrorCode::BadRequest, format_args!("this is not reflection of version {VERSION}: {reason}"))
-        };
-        let reflection: Self = serde_json::from_str(text).map_err(|error| invalid(&error))?;
-        if reflection.version != VERSION {
-            return Err(invalid(&format_args!("its version is {}", reflection.version)));
-        }
-        Ok(reflection)
+        stored::from_json(text, VERSION)
+            .map_err(|error| Error::new(ErrorCode::BadRequest, format_args!("the reflection cannot be read: {error}")))
     }
 
     /// The JSON Schema of the JSON form.
     pub fn schema() -> String {
-        to_json(&schemars::schema_for!(Self))
+        stored::to_json(&schemars::schema_for!(Self))
     }
 }
 
@@ -299,8 +293,4 @@ pub(crate) fn span(parameters: &[Parameter]) -> Range<u32> {
     let start = parameters.iter().map(|parameter| parameter.offset).min();
     let end = parameters.iter().map(|parameter| parameter.offset.saturating_add(parameter.size)).max();
     start.unwrap_or(0)..end.unwrap_or(0)
-}
-
-pub(crate) fn to_json(value: &impl Serialize) -> String {
-    serde_json::to_string_pretty(value).expect("plain data with string keys has a JSON form") + "\n"
 }

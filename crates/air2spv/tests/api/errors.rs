@@ -124,3 +124,13 @@ fn constant_values_are_read_from_text() {
     }
     assert!(["", "yes", "1,"].iter().all(|text| text.parse::<ConstantValue>().is_err()));
 }
+
+#[test]
+fn one_call_lists_the_file_within_the_callers_limits() {
+    let file = metallib(&[("one", fill(1)), ("two", fill(2)), ("two", fill(3))]);
+    let within = |entries| Options::new().limits(Limits::new().entries(entries));
+    assert!(compile(&file, "one", &within(3)).is_ok());
+    assert_eq!(failure(&file, "one", &within(2)).code(), ErrorCode::Limit);
+    assert_eq!(failure(&file, "two", &within(3)).code(), ErrorCode::AmbiguousFunction);
+    assert!(failure(&file, "on", &within(3)).help().unwrap().contains("`one`"));
+}

@@ -4,6 +4,7 @@ mod compiler;
 mod dispatch;
 mod errors;
 mod reflection;
+mod stored;
 
 use air2spv::{Options, Shader};
 

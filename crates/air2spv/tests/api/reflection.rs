@@ -10,7 +10,6 @@ fn the_json_form() {
     let shader = blend(&Options::new().constant("gain", 2.0));
     let json = shader.reflection().to_json();
     assert_eq!(&Reflection::from_json(&json).unwrap(), shader.reflection());
-    assert!(Reflection::from_json(&json.replacen("\"version\": 1", "\"version\": 2", 1)).is_err());
     let fields: serde_json::Map<_, _> = serde_json::from_str(&json).unwrap();
     let filled = fields.iter().filter(|(_, value)| !["null", "[]", "false"].contains(&&*value.to_string()));
     let lines = filled.flat_map(|(key, value)| {

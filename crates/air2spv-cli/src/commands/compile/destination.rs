@@ -41,9 +41,7 @@ impl<'a> Destination<'a> {
         let reflection = !args.no_reflection && path != "-";
         let single = [Some(path.to_owned()), reflection.then(|| path.with_extension("json"))];
         let mut named = single.iter().flatten().filter(|_| is_single).chain(&args.report);
-        if let Some(file) = named.find(|file| args.input.is(file)) {
-            bail!(Stop::Usage(format!("{} is the input, and would be overwritten", file.display())));
-        }
+        named.try_for_each(|file| check_unread(args, file))?;
         let folder = if is_single { path.parent().unwrap_or(path) } else { path };
         fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
         let name = |function: &Function| function.entry.name();
@@ -80,5 +78,15 @@ impl<'a> Destination<'a> {
             written.modules.push(path);
         }
         drafts.into_iter().try_for_each(Draft::finish).map(|()| written)
+    }
+}
+
+/// Fails if a file that is to be written is one that the command reads.
+fn check_unread(args: &Args, file: &Path) -> Result<()> {
+    let Some(real) = fs::canonicalize(file).ok().filter(|real| real.is_file()) else { return Ok(()) };
+    let mut read = args.flags.files().chain([(args.input.path(), "the input")]);
+    match read.find(|(path, _)| fs::canonicalize(path).is_ok_and(|it| it == real)) {
+        Some((_, what)) => bail!(Stop::Usage(format!("{} is {what}, and would be overwritten", file.display()))),
+        None => Ok(()),
     }
 }

@@ -64,7 +64,7 @@ fn seconds(text: &str) -> Result<Duration> {
 }
 
 pub(super) fn run(args: &Args) -> Result<()> {
-    let catalog = args.input.open()?;
+    let catalog = args.flags.code.open(&args.input, &args.functions)?;
     let functions = catalog.select(&args.functions)?;
     let options = args.flags.options(&catalog)?;
     let options = if args.pair { pair(&functions, options)? } else { options };
