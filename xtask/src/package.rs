@@ -1,7 +1,9 @@
 //! Checks that the crates can be published and installed.
+//!
+//! Building what was unpacked takes the place of `cargo package`'s own verification, which builds most crates twice.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -9,6 +11,8 @@ use anyhow::{Context, Result, ensure};
 use crate::shell;
 
 const COMMAND: &str = "air2spv-cli";
+/// The one published crate that the command does not depend on.
+const C_LIBRARY: &str = "air2spv-capi";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -20,15 +24,41 @@ pub(crate) struct Args {
 pub(crate) fn run(args: &Args) -> Result<()> {
     let (scratch, target) = (tempfile::tempdir()?, shell::root().join("target/packaging"));
     let mut package = shell::cargo();
-    package.args(["package", "--workspace", "--exclude", "xtask", "--exclude", "test-support", "--target-dir"]);
+    package.args([
+        "package",
+        "--no-verify",
+        "--workspace",
+        "--exclude",
+        "xtask",
+        "--exclude",
+        "test-support",
+        "--target-dir",
+    ]);
     shell::run(package.arg(&target).args(args.allow_dirty.then_some("--allow-dirty")))?;
 
     let patches = unpack(&target.join("package"), scratch.path())?;
-    let source = scratch.path().join(format!("{COMMAND}-{}", air2spv::VERSION));
-    let packaged = ["--path".into(), source.display().to_string()].into_iter().chain(patches);
-    try_install("the packages", packaged, &target)?;
+    let source = unpacked(scratch.path(), COMMAND).display().to_string();
+    try_install("the packages", ["--path".into(), source].into_iter().chain(patches.clone()), &target)?;
+    shell::run(cargo("build", &unpacked(scratch.path(), C_LIBRARY), &target).args(patches))?;
+    println!("the package of the C library builds");
     let repository = format!("file://{}", shell::root().display());
     try_install("git", ["--git".into(), repository, "--locked".into(), COMMAND.into()], &target)
+}
+
+/// A command of cargo that builds. A package has no profile, so all are given one: they then share their dependencies.
+fn cargo(command: &str, folder: &Path, target: &Path) -> Command {
+    let mut cargo = shell::cargo();
+    cargo.current_dir(folder).args([command, "--quiet", "--target-dir"]).arg(target);
+    cargo.envs([
+        ("CARGO_PROFILE_DEV_OPT_LEVEL", "0"),
+        ("CARGO_PROFILE_DEV_DEBUG", "false"),
+        ("CARGO_INCREMENTAL", "0"),
+    ]);
+    cargo
+}
+
+fn unpacked(folder: &Path, name: &str) -> PathBuf {
+    folder.join(format!("{name}-{}", air2spv::VERSION))
 }
 
 /// Unpacks each `.crate`, and returns the arguments that make cargo take them for the registry's.
@@ -38,7 +68,10 @@ fn unpack(packages: &Path, folder: &Path) -> Result<Vec<String>> {
         let (suffix, path) = (format!("-{}.crate", air2spv::VERSION), file?.path());
         let Some(name) = path.file_name().and_then(|name| name.to_str()?.strip_suffix(&suffix)) else { continue };
         shell::run(Command::new("tar").arg("-xzf").arg(&path).arg("-C").arg(folder))?;
-        let source = folder.join(format!("{name}-{}", air2spv::VERSION));
+        let source = unpacked(folder, name);
+        for needed in ["README.md", "LICENSE-APACHE", "LICENSE-MIT"] {
+            ensure!(source.join(needed).is_file(), "the package of `{name}` lacks {needed}");
+        }
         patches.push(format!("--config=patch.crates-io.{name}.path='{}'", source.display()));
     }
     Ok(patches)
@@ -47,9 +80,7 @@ fn unpack(packages: &Path, folder: &Path) -> Result<Vec<String>> {
 /// Installs the command, and has it compile an example outside the checkout, with no variable that leads to Vulkan.
 fn try_install(source: &str, arguments: impl IntoIterator<Item = String>, target: &Path) -> Result<()> {
     let home = tempfile::tempdir()?;
-    let mut install = shell::cargo();
-    install.current_dir(home.path()).args(["install", "--quiet", "--debug", "--root", ".", "--target-dir"]);
-    shell::run(install.arg(target).args(arguments))?;
+    shell::run(cargo("install", home.path(), target).args(["--debug", "--root", "."]).args(arguments))?;
 
     fs::copy(shell::root().join("examples/triangle.ll"), home.path().join("library"))?;
     let mut compile = Command::new(home.path().join("bin/air2spv"));

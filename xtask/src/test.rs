@@ -15,6 +15,8 @@ const DRAWING: &str = "impeller* angle sdl2 gfx* metalrs*";
 #[derive(Clone, Copy)]
 enum Runner {
     Cargo,
+    /// An example, which the tests have built.
+    Example,
     Xtask,
     /// This program, on a lavapipe whose subgroups have 16 lanes and not 8.
     WideXtask,
@@ -22,12 +24,17 @@ enum Runner {
 
 /// Each step's group, runner and arguments.
 fn steps() -> Vec<(&'static str, Runner, String)> {
-    use Runner::{Cargo, WideXtask, Xtask};
+    use Runner::{Cargo, Example, WideXtask, Xtask};
     let steps: &[(_, _, &str)] = &[
         ("format", Cargo, "fmt --all --check"),
         ("clippy", Cargo, "clippy --locked --workspace --all-targets -- --deny warnings"),
         ("tests", Cargo, "test --locked --workspace --no-fail-fast"),
-        ("tests", Cargo, "run --locked --package air2spv-vulkan --example embed"),
+        ("tests", Example, "list"),
+        ("tests", Example, "tour"),
+        ("tests", Example, "toy"),
+        ("tests", Example, "lower"),
+        ("tests", Example, "emit"),
+        ("tests", Example, "embed"),
         ("corpus", Xtask, "corpus --sample 300 --verify"),
         ("corpus", Xtask, "corpus --sample 100 --seed 1 --constants true --target portable"),
         ("corpus", Xtask, "corpus --sample 100 --seed 2 --constants random"),
@@ -62,21 +69,28 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     // Building the tests may replace this program's file.
     let scratch = tempfile::tempdir()?;
     let xtask = scratch.path().join(format!("xtask{}", env::consts::EXE_SUFFIX));
-    std::fs::copy(env::current_exe()?, &xtask)?;
+    let program = env::current_exe()?;
+    std::fs::copy(&program, &xtask)?;
+    let examples = program.with_file_name("../debug/examples");
 
     let (mut summary, mut failures) = (Vec::new(), 0);
     for (_, runner, arguments) in chosen {
         let (mut command, title) = match runner {
             Runner::Cargo => (shell::cargo(), format!("cargo {arguments}")),
+            Runner::Example => (Command::new(examples.join(&arguments)), format!("the example `{arguments}`")),
             Runner::Xtask => (Command::new(&xtask), format!("cargo xtask {arguments}")),
             Runner::WideXtask => (Command::new(&xtask), format!("LP_NATIVE_VECTOR_WIDTH=512 cargo xtask {arguments}")),
         };
+        if !matches!(runner, Runner::Example) {
+            command.args(arguments.split(' '));
+        }
         if matches!(runner, Runner::WideXtask) {
             command.env("LP_NATIVE_VECTOR_WIDTH", "512");
         }
         eprintln!("\n== {title}");
         let start = Instant::now();
-        let passed = command.args(arguments.split(' ')).envs(environment.iter().cloned()).status()?.success();
+        let passed =
+            shell::run(command.envs(environment.iter().cloned())).inspect_err(|it| eprintln!("{it:#}")).is_ok();
         failures += usize::from(!passed);
         summary.push(format!("{:6} {:4} s  {title}", if passed { "ok" } else { "FAILED" }, start.elapsed().as_secs()));
     }
