@@ -100,7 +100,8 @@ impl Error {
         let mut error = Self::in_function(code, &module.interface.name, refusal);
         if let Cause::MissingFeature { feature, .. } = refusal.cause {
             error.0.feature = Some(feature);
-            error = error.with_help(format_args!("the Vulkan feature is {feature}"));
+            let extension = feature.extensions().first().map(|name| format!(", of {name}")).unwrap_or_default();
+            error = error.with_help(format_args!("the Vulkan feature is {feature}{extension}"));
         }
         error.0.blames_instruction = module.origin(refusal.origin).is_some();
         match describe_origin(module, refusal.origin) {

@@ -150,6 +150,8 @@ impl Air {
         assert!(self.compile(&with(true)).reflection().features.contains(&feature));
         let error = self.try_compile(&with(false)).unwrap_err();
         assert_eq!((error.code(), error.missing_feature()), (ErrorCode::MissingFeature, Some(feature)));
+        let message = error.diagnostic().to_string();
+        assert!(feature.extensions().iter().take(1).all(|name| message.contains(name)), "{message}");
         device().target().has(feature)
     }
 
