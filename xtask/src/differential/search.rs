@@ -18,6 +18,8 @@ const RUN_STEPS: u64 = 150_000;
 const SEARCH_STEPS: u64 = 1_000_000;
 /// How many different words a run must write for the search to stop at it.
 const ENOUGH_WORDS: usize = 3;
+/// The fillings that are tried for memory that is read before it is written.
+const KINDS_OF_JUNK: u64 = 12;
 
 /// A kind of operation that is hard to translate.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -88,7 +90,10 @@ pub(super) fn find(module: &Module, rng: &mut Rng) -> Result<(Case, Outcome), Re
                 return Err(Reason::ChangesNothing);
             }
             let expected = Expected::new(module, &case, &outcome);
-            for other in [run.clone().undefined(Undefined::Ones).reversed(), run.undefined(Undefined::Junk(1))] {
+            // A maximum or a sort shows junk only if it is large or small enough, so unwritten memory gets many kinds.
+            let kinds = if run.clone().undefined(Undefined::Trap).run(module).is_ok() { 1 } else { KINDS_OF_JUNK };
+            let junk = (1..=kinds).map(|seed| run.clone().undefined(Undefined::Junk(seed)));
+            for other in std::iter::once(run.clone().undefined(Undefined::Ones).reversed()).chain(junk) {
                 if !other.run(module).is_ok_and(|other| expected.is_close(&case.results(&other))) {
                     return Err(Reason::DependsOnUndefinedOrOrder);
                 }

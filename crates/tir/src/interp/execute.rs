@@ -17,12 +17,10 @@ impl Machine<'_> {
     pub(super) fn execute(&mut self, instruction: &Instruction, lanes: &mut Lanes) -> Result<(), TrapKind> {
         match (self.run.jitter, instruction.op) {
             (Some(seed), Op::Binary(_) | Op::Compare(_) | Op::Math(_) | Op::Native(_)) => {
-                let operands = instruction.args.iter().zip(instruction.from).filter(|(_, ty)| *ty == Scalar::Float);
-                operands.for_each(|(&register, _)| blur(lanes.row_mut(register), seed));
+                let operands = instruction.args.iter().zip(instruction.from);
+                operands.for_each(|(&register, ty)| blur(lanes.row_mut(register), ty, seed));
                 self.compute(instruction, lanes)?;
-                if instruction.ty == Scalar::Float {
-                    blur(lanes.row_mut(instruction.results.start), seed);
-                }
+                blur(lanes.row_mut(instruction.results.start), instruction.ty, seed);
                 Ok(())
             }
             _ => self.compute(instruction, lanes),
@@ -147,12 +145,16 @@ impl Machine<'_> {
     }
 }
 
-/// Does to `f32`s what arithmetic on a device may: flushes denormals, and picks another NaN.
-fn blur(floats: &mut [u64], seed: u64) {
-    for bits in floats {
-        match f32::from_bits(*bits as u32) {
-            x if x.is_subnormal() => *bits &= 1 << 31,
-            x if x.is_nan() => *bits = (seed & 1) << 31 | 0x7fff_ffff,
+/// Does to `f32`s and bfloats what arithmetic on a device may: flushes denormals, and picks another NaN.
+fn blur(values: &mut [u64], ty: Scalar, seed: u64) {
+    if !matches!(ty, Scalar::Float | Scalar::BFloat) {
+        return;
+    }
+    let missing = 32 - ty.bits();
+    for bits in values {
+        match f32::from_bits((*bits as u32) << missing) {
+            x if x.is_subnormal() => *bits &= 1 << 31 >> missing,
+            x if x.is_nan() => *bits = ((seed & 1) << 31 | 0x7fff_ffff) >> missing,
             _ => {}
         }
     }

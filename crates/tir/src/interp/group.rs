@@ -182,7 +182,12 @@ impl Machine<'_> {
         lanes.try_map(instruction, |_, lane, _| {
             let (row, first) = first_cell(lane);
             Ok([first, first + 1].map(|column| {
-                let sum = (0..8).fold(c[row][column], |sum, k| sum + a[row][k] * b[k][column]);
+                // Metal does not say whether the products are rounded, so jitter leaves them whole.
+                let step = |sum: f32, k: usize| match self.run.jitter {
+                    Some(_) => a[row][k].mul_add(b[k][column], sum),
+                    None => sum + a[row][k] * b[k][column],
+                };
+                let sum = (0..8).fold(c[row][column], step);
                 self.round_loosely(instruction.ty, sum.into(), 0.0)
             }))
         })
