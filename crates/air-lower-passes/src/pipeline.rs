@@ -22,6 +22,7 @@ const LOWER: &[Pass] = &[
     Pass::new("ports", Source, graphics::ports::run),
     Pass::new("patches", Source, graphics::patches::run),
     Pass::new("imageblock", Source, graphics::imageblock::run),
+    Pass::new("shared", Source, memory::shared::run),
     Pass::new("copies", Source, memory::copies::run),
     Pass::new("variables", Source, memory::variables::run),
     Pass::new("pointers", Source, memory::pointers::run),

@@ -91,6 +91,8 @@ typedef enum Air2spvArgumentKind {
   AIR2SPV_ARGUMENT_KIND_TEXTURE_STATE,
   // The word that describes a bound sampler.
   AIR2SPV_ARGUMENT_KIND_SAMPLER_STATE,
+  // 1 if nothing is bound to a buffer.
+  AIR2SPV_ARGUMENT_KIND_BUFFER_UNBOUND,
 } Air2spvArgumentKind;
 
 // A compiler that keeps its work between requests.

@@ -20,6 +20,8 @@ pub enum ArgumentKind {
     TextureState,
     /// The word that describes a bound sampler.
     SamplerState,
+    /// 1 if nothing is bound to a buffer.
+    BufferUnbound,
 }
 
 /// A fact about something that is bound.
@@ -129,6 +131,7 @@ fn add(arguments: Arguments, &Argument { kind, index, value }: &Argument) -> Res
         _ if is(ArgumentKind::BufferAddress) => arguments.buffer_address(index, value),
         _ if is(ArgumentKind::TextureState) => arguments.texture_state(index, word()?),
         _ if is(ArgumentKind::SamplerState) => arguments.sampler_state(index, word()?),
+        _ if is(ArgumentKind::BufferUnbound) => arguments.buffer_unbound(index, value != 0),
         _ => return Err(Error::misuse(&format!("{kind} is not a kind of argument"))),
     })
 }

@@ -37,6 +37,11 @@ impl Arguments {
         self.with(HostValue::BufferAddress(index), address)
     }
 
+    /// Says whether a buffer is left unbound, so that code which tests it finds a null pointer.
+    pub fn buffer_unbound(self, index: u32, unbound: bool) -> Self {
+        self.with(HostValue::BufferUnbound(index), unbound.into())
+    }
+
     /// Sets the word that describes a bound texture.
     pub fn texture_state(self, index: u32, state: u32) -> Self {
         self.with(HostValue::TextureState(index), state.into())

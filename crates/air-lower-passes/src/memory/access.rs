@@ -32,7 +32,7 @@ impl Accessor<'_> {
     pub(super) fn load(&self, b: &mut Builder, scalar: Scalar) -> Value {
         let (view, piece) = self.cut(scalar);
         let load = |at| {
-            let (access, place) = self.element(b, at, view);
+            let (access, place) = self.element(b, at, view, piece);
             let element = b.op(Op::Load(access), Type::Scalar(view), &place);
             if piece == view.size() {
                 return element;
@@ -48,7 +48,7 @@ impl Accessor<'_> {
     pub(super) fn store(&self, b: &mut Builder, value: Value, scalar: Scalar) {
         let (view, piece) = self.cut(scalar);
         for at in (0..scalar.size()).step_by(piece as usize) {
-            let (access, mut operands) = self.element(b, at, view);
+            let (access, mut operands) = self.element(b, at, view, piece);
             if piece == view.size() {
                 operands.push(bits::slice(b, value, 8 * at, Type::Scalar(view)));
                 b.op(Op::Store(access), Type::Void, &operands);
@@ -102,7 +102,7 @@ impl Accessor<'_> {
         if !is_shared(self.space()) && self.space() != Space::Constant {
             return Err(Cause::Invalid("it has an atomic operation on thread memory".into()));
         }
-        let (access, mut args) = self.element(b, 0, view);
+        let (access, mut args) = self.element(b, 0, view, view.size());
         let old = if op == Atomic::Fadd && view == int {
             add_float_in_loop(b, access, &args, operands[0])
         } else {
@@ -133,8 +133,8 @@ impl Accessor<'_> {
         (view, piece.min(view.size()))
     }
 
-    /// The element of a view that holds the byte `at` bytes into the access.
-    fn element(&self, b: &mut Builder, at: u32, view: Scalar) -> (Access, Values) {
+    /// The element of a view that holds the `piece` bytes that lie `at` bytes into the access.
+    fn element(&self, b: &mut Builder, at: u32, view: Scalar, piece: u32) -> (Access, Values) {
         match self.location {
             Location::In(global, Plan { space, unit, .. }, Sum { base, plus }) => {
                 let offset = Sum { base, plus: plus.wrapping_add(at / unit) }.value(b);
@@ -145,7 +145,7 @@ impl Accessor<'_> {
             }
             Location::Address(address) => {
                 let mut address = b.binary_with(Binary::Add, address, at.into());
-                if u32::from(self.access.align) < view.size() {
+                if piece < view.size() {
                     address = b.binary_with(Binary::And, address, u64::from(view.size()).wrapping_neg());
                 }
                 (

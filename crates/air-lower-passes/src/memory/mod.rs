@@ -5,6 +5,7 @@ pub(crate) mod copies;
 mod index;
 pub(crate) mod pointers;
 mod roots;
+pub(crate) mod shared;
 pub(crate) mod variables;
 pub(crate) mod widen;
 

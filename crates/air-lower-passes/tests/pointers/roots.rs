@@ -61,6 +61,51 @@ fn null_is_told_from_a_buffer() {
 }
 
 #[test]
+fn a_buffer_with_nothing_bound_is_null() {
+    let off =
+        r#"argument (slot: Fixed(5), count: Fixed(1), enabled: Fixed(0), type_name: "", resource: Buffer(size: 4))"#;
+    let test = "%none = eq %p, ptr.device null\n%x: i32 = cast.zext %none";
+    for argument in ["buffer 5", off] {
+        let kernel =
+            |pointer| per_thread(&format!("global @nil device = {argument}"), &format!("%p = {pointer}\n{test}"));
+        check(&kernel("ptr_add.4 @nil, %i"), &[1, 0, 0, 0]);
+        check(&kernel("ptr_add.4 @a, %i"), &[0, 0, 0, 0]);
+        check(&kernel("select %odd, @nil, @a"), &[0, 1, 0, 1]);
+        assert!(!needs_addresses(&kernel("select %odd, @nil, @a")));
+    }
+}
+
+#[test]
+fn buffers_that_are_bound_to_the_same_memory_are_equal() {
+    let kernel = |body| per_thread("global @alias device = buffer 1", body);
+    check(&kernel("%p = ptr_add.4 @alias, %i\n%same = eq %p, @a\n%x: i32 = cast.zext %same"), &[1, 0, 0, 0]);
+    check(&kernel("%p = select %odd, @alias, @b\n%same = eq %p, @a\n%x: i32 = cast.zext %same"), &[0, 1, 0, 1]);
+    let distance = "%p = ptr_add.4 @alias, %i
+      %here: i64 = cast.bits %p
+      %start: i64 = cast.bits @a
+      %bytes = sub %here, %start
+      %x: i32 = cast.trunc %bytes";
+    check(&kernel(distance), &[0, 4, 8, 12]);
+}
+
+#[test]
+fn an_overstated_byte_is_found_in_its_word_by_address() {
+    let mut options = hosts().pop().unwrap();
+    options.buffers = BufferMode::Address;
+    let text = per_thread("", "%p = ptr_add.1 @a, %i\n%byte: i8 = load.pointer.4 %p\n%x: i32 = cast.zext %byte");
+    check_with(&module(&text), &options, &four_threads().buffer(1, &[0x0403_0201_u32]), &[1, 2, 3, 4]);
+}
+
+#[test]
+fn a_threadgroup_variable_starts_with_its_contents() {
+    let global = r#"global @table threadgroup = variable size 8 align 2 init "050006000700""#;
+    let text =
+        per_thread(global, "%p = ptr_add.2 @table, %i\n%short: i16 = load.pointer.2 %p\n%x: i32 = cast.zext %short");
+    check(&text, &[5, 6, 7, 0]);
+    assert_eq!(count(&through(&text, "shared"), |op| matches!(op, Op::Copy { .. })), 1);
+}
+
+#[test]
 fn a_private_table_of_buffers_needs_no_addresses() {
     let body = "%table = alloca.16.8
       %far = ptr_add.4 @b, i32 2

@@ -12,7 +12,7 @@ use crate::{Bindings, Buffer, Error};
 const ZERO_BYTES: u64 = 1 << 20;
 
 impl Sets<'_> {
-    /// Adds the offsets and addresses that a module asks for.
+    /// Adds what a module asks about its buffers.
     pub(super) fn buffer_arguments(
         &mut self,
         shader: &Reflection,
@@ -32,6 +32,9 @@ impl Sets<'_> {
                         None => self.zeros()?.address()?,
                     };
                     arguments = arguments.buffer_address(index, address);
+                }
+                HostValue::BufferUnbound(index) => {
+                    arguments = arguments.buffer_unbound(index, bound(shader, bindings, index)?.is_none());
                 }
                 _ => {}
             }

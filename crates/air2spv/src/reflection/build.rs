@@ -166,6 +166,7 @@ fn parameter(module: &Module, parameter: &spirv_emit::Parameter) -> Parameter {
         tir::HostValue::ThreadgroupLength => HostValue::ThreadgroupLength(index),
         tir::HostValue::BufferOffset => HostValue::BufferOffset(index),
         tir::HostValue::BufferAddress => HostValue::BufferAddress(index),
+        tir::HostValue::BufferUnbound => HostValue::BufferUnbound(index),
         tir::HostValue::HandleState if is_sampler => HostValue::SamplerState(index),
         tir::HostValue::HandleState => HostValue::TextureState(index),
     };

@@ -249,6 +249,8 @@ reflected! {
         TextureState(u32),
         /// A word for each sampler from this index on.
         SamplerState(u32),
+        /// 1 if nothing is bound to the buffer with this index, and otherwise 0.
+        BufferUnbound(u32),
     }
 }
 

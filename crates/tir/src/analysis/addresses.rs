@@ -1,11 +1,12 @@
-//! Whether a function needs the real addresses of its buffers. Most only move pointers about and compare them, and any
-//! numbering of the buffers serves for that.
+//! Whether a function needs the real addresses of its buffers. Most only move pointers about and compare those into
+//! one buffer, and any numbering of the buffers serves for that.
 
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
 use super::{Cfg, Pointers, Provenance, Root};
+use crate::interface::{Argument, Resource, Setting};
 use crate::{Binary, Cast, Function, GlobalKind, Module, Op, Space, Type, Value, ValueData};
 
 /// The alignment up to which the low bits of an address tell no more than those of an offset.
@@ -13,6 +14,11 @@ const ALIGNMENT: u64 = 256;
 
 pub(super) fn are_observed(module: &Module, function: &Function, cfg: &Cfg, pointers: &Pointers) -> bool {
     let mut holders = FxHashMap::default();
+    let classes: Vec<_> = pointers.classes().iter().map(|roots| Buffers::among(module, roots)).collect();
+    let buffers = |pointer| match pointers.provenance(pointer) {
+        Provenance::Class(class) => classes[class as usize],
+        _ => Buffers::among(module, pointers.roots(pointer)),
+    };
     for &block in cfg.order() {
         if function[block].exit.uses().any(|value| is_address(function, value)) {
             return true;
@@ -21,6 +27,9 @@ pub(super) fn are_observed(module: &Module, function: &Function, cfg: &Cfg, poin
             let made_up =
                 data.op == Op::Cast(Cast::Bits) && is_buffer_pointer(data.ty) && function[data.args[0]].ty.is_int();
             if made_up || data.args.iter().any(|&arg| is_address(function, arg)) && !is_relative(function, data) {
+                return true;
+            }
+            if related(function, data).is_some_and(|[x, y]| buffers(x).may_differ(buffers(y))) {
                 return true;
             }
             if accessed(function, data).is_some_and(is_buffer_pointer) {
@@ -38,6 +47,42 @@ pub(super) fn are_observed(module: &Module, function: &Function, cfg: &Cfg, poin
     let instructions = cfg.order().iter().flat_map(|&block| &function[block].body);
     !holders.is_empty()
         && instructions.map(|&value| &function[value]).any(|data| puns(function, pointers, &holders, data))
+}
+
+/// The buffers that a pointer can point into.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Buffers {
+    None,
+    One(Root),
+    Many,
+}
+
+impl Buffers {
+    fn among(module: &Module, roots: &[Root]) -> Self {
+        let mut buffers =
+            roots.iter().filter(|root| matches!(root, Root::Global(id) if is_buffer(&module.globals[*id].kind)));
+        match buffers.next() {
+            None => Self::None,
+            Some(only) if buffers.all(|other| other == only) => Self::One(*only),
+            Some(_) => Self::Many,
+        }
+    }
+
+    /// A host may bind the same memory to two buffers, so only their real addresses tell how they lie.
+    fn may_differ(self, other: Self) -> bool {
+        self != Self::None && other != Self::None && (self != other || self == Self::Many)
+    }
+}
+
+fn is_buffer(kind: &GlobalKind) -> bool {
+    matches!(kind, GlobalKind::Argument(Argument { resource: Resource::Buffer(_), enabled, .. }) if *enabled != Setting::Fixed(0))
+}
+
+/// The two pointers that an instruction compares or subtracts.
+fn related(function: &Function, data: &ValueData) -> Option<[Value; 2]> {
+    let (Op::Compare(_) | Op::Binary(Binary::Sub), &[x, y]) = (data.op, &data.args[..]) else { return None };
+    let pair = [x, y].map(|side| if is_address(function, side) { function[side].args[0] } else { side });
+    pair.iter().all(|&side| is_buffer_pointer(function[side].ty)).then_some(pair)
 }
 
 fn is_buffer_pointer(ty: Type) -> bool {

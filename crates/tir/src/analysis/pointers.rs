@@ -57,8 +57,9 @@ impl Pointers {
         graph.collect(function, cfg);
         graph.expose_relocations(module, function);
         graph.propagate();
+        graph.classify();
         graph.pointers.addresses = addresses::are_observed(module, function, cfg, &graph.pointers);
-        graph.classify()
+        graph.finish()
     }
 
     /// What is known of a pointer's root.
@@ -212,9 +213,9 @@ impl Graph {
         }
     }
 
-    fn classify(self) -> Pointers {
-        let Self { mut pointers, edges, returning, .. } = self;
-        let Pointers { provenances, classes, addresses, .. } = &mut pointers;
+    /// Numbers the classes, and gives each the roots that flow into it.
+    fn classify(&mut self) {
+        let Self { pointers: Pointers { provenances, classes, .. }, edges, .. } = self;
         let mut sets = UnionFind::new(provenances.len());
         for &(from, to) in edges.iter().filter(|&&(from, _)| provenances[from as usize] == MANY) {
             sets.union(from, to);
@@ -225,20 +226,25 @@ impl Graph {
             *provenance = Provenance::Class(*numbers.entry(sets.find(node)).or_insert(next));
         }
         classes.resize(numbers.len(), Vec::new());
-        let mut add = |node: u32, root| {
-            if let Provenance::Class(class) = provenances[node as usize] {
+        for &(from, to) in &*edges {
+            if let (Provenance::One(root), Provenance::Class(class)) =
+                (provenances[from as usize], provenances[to as usize])
+            {
                 classes[class as usize].push(root);
             }
-        };
-        for (from, to) in edges {
-            if let Provenance::One(root) = provenances[from as usize] {
-                add(to, root);
+        }
+    }
+
+    /// Adds what else can come out of memory or an integer.
+    fn finish(self) -> Pointers {
+        let Self { mut pointers, returning, .. } = self;
+        for (space, node) in returning {
+            if let Provenance::Class(class) = pointers.provenances[node as usize] {
+                let root = if space == Space::Device && pointers.addresses { Root::Address } else { Root::Null };
+                pointers.classes[class as usize].push(root);
             }
         }
-        for (space, node) in returning {
-            add(node, if space == Space::Device && *addresses { Root::Address } else { Root::Null });
-        }
-        for roots in classes {
+        for roots in &mut pointers.classes {
             roots.sort_unstable();
             roots.dedup();
         }

@@ -11,7 +11,7 @@ use super::program::Instruction;
 use super::run::scramble;
 use super::trap::unsupported;
 use super::{TrapKind, packing};
-use crate::{Binary, Cast, FastMath, GlobalKind, HostValue, MathFn, Op, Scalar, eval};
+use crate::{Binary, Cast, Compare, FastMath, GlobalKind, HostValue, MathFn, Op, Scalar, eval};
 
 impl Machine<'_> {
     pub(super) fn execute(&mut self, instruction: &Instruction, lanes: &mut Lanes) -> Result<(), TrapKind> {
@@ -32,6 +32,11 @@ impl Machine<'_> {
         let any = self.run.undefined.bits() & ty.mask();
         match op {
             Op::Binary(op) => self.binary(op, instruction, lanes),
+            Op::Compare(op @ (Compare::Eq | Compare::Ne)) if matches!(from, Scalar::Ptr(_)) => {
+                let both_null = |a, b| a == 0 && self.memory.is_unbound(b);
+                let equal = |a, b| a == b || both_null(a, b) || both_null(b, a);
+                lanes.map(instruction, |[a, b]| (equal(a, b) == (op == Compare::Eq)).into());
+            }
             Op::Compare(op) => lanes.map(instruction, |[a, b]| eval::compare(op, from, a, b).into()),
             Op::Cast(Cast::Bits) if self.memory.tracks_pointers && matches!(from, Scalar::Ptr(_)) => {
                 return Err(unsupported("an address as a number, in an initialiser,"));
@@ -133,6 +138,7 @@ impl Machine<'_> {
             HostValue::BufferOffset => Ok(args[0] - self.elements_at(args[0])),
             HostValue::HandleState => Ok(self.handle_state(args).into()),
             HostValue::BufferAddress => Ok(args[0]),
+            HostValue::BufferUnbound => Ok(self.memory.is_unbound(args[0]).into()),
             _ => self.grid.host_value(value).map(u64::from).ok_or_else(|| unsupported(Op::Host(value))),
         }
     }

@@ -96,6 +96,12 @@ impl Memory {
         Self { allocations, undefined, clock: None, tracks_pointers: false, per_group: Vec::new(), budget: MAX_BYTES }
     }
 
+    /// Whether an address is the start of a buffer that has nothing bound.
+    pub(super) fn is_unbound(&self, address: u64) -> bool {
+        let (allocation, offset) = split(address);
+        offset == 0 && self.allocations.get(allocation).is_some_and(|found| found.sharing == Sharing::Unbound)
+    }
+
     /// Fills in an allocation, for groups of this many threads.
     pub(super) fn allocate(&mut self, index: usize, mut new: Allocation, threads: usize) -> Result<(), TrapKind> {
         let total = new.len.saturating_mul(if new.sharing == Sharing::Thread { threads } else { 1 });

@@ -32,6 +32,8 @@ pub enum HostValue {
     BufferOffset,
     /// `(global) -> i64`: the device address at which Metal binds a buffer: a parameter.
     BufferAddress,
+    /// `(global)`: 1 if nothing is bound to a buffer, and otherwise 0: a parameter.
+    BufferUnbound,
     /// `(global, i32 element)`: a word about a bound texture or sampler that Vulkan cannot be asked for: a parameter.
     HandleState,
 }

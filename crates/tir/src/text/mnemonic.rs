@@ -222,6 +222,7 @@ spellings! {
         "threadgroup_length" => ThreadgroupLength,
         "buffer_offset" => BufferOffset,
         "buffer_address" => BufferAddress,
+        "buffer_unbound" => BufferUnbound,
         "handle_state" => HandleState,
     }
 }

@@ -239,7 +239,9 @@ fn subgroup(op: Subgroup, args: &[Type], ty: Type) -> bool {
 
 fn host(value: HostValue, names_global: bool, args: &[Type], ty: Type) -> bool {
     match value {
-        HostValue::ThreadgroupLength | HostValue::BufferOffset => names_global && args.len() == 1 && ty == Type::I32,
+        HostValue::ThreadgroupLength | HostValue::BufferOffset | HostValue::BufferUnbound => {
+            names_global && args.len() == 1 && ty == Type::I32
+        }
         HostValue::BufferAddress => names_global && args.len() == 1 && ty == Type::I64,
         HostValue::HandleState => names_global && matches!(args, [_, Type::I32]) && ty == Type::I32,
         _ => args.is_empty() && ty == Type::I32,

@@ -6,14 +6,15 @@
 //! Needs: scalar accesses, no allocas, copies or fills, and pointers only in the entry function. Leaves: pointers only
 //! as operands of graphics operations, each a global plus an element, an `i64` from a buffer, or null.
 
-use smallvec::SmallVec;
+mod compare;
+mod uses;
+
 use tir::analysis::{Cfg, Pointers, Provenance, Root};
 use tir::{
-    Access, Binary, Builder, Cast, Compare, Edge, Exit, Function, Global, GlobalId, GlobalKind, HostValue, Module, Op,
-    Place, Table, Type, Value, ValueData, Values, try_rewrite,
+    Binary, Builder, Cast, Edge, Function, Global, GlobalId, GlobalKind, HostValue, Module, Op, Place, Table, Type,
+    Value, ValueData, eval, try_rewrite,
 };
 
-use super::access::{Accessor, Location};
 use super::index::Sum;
 use super::roots::{self, Plan, Storage};
 use crate::{BufferMode, Cause, Context, Options, Refusal};
@@ -237,163 +238,17 @@ impl Lowering<'_> {
                 Pointer::Flat(b.add(flat, bytes))
             }
             Pointer::In(root, offset) => {
-                let (unit, index) = (self.plans[root].unit, Sum::from_index(b, index));
-                let step = if scale.is_multiple_of(unit) {
-                    index.times(b, scale / unit)
-                } else {
+                let unit = self.plans[root].unit;
+                let step = match b.function.as_const(index).zip(b.ty(index).scalar()) {
                     // Only a constant index can make up for a scale that is finer than the unit.
-                    Sum { plus: (i64::from(index.plus as i32) * i64::from(scale) / i64::from(unit)) as u32, ..index }
+                    Some((bits, scalar)) => {
+                        let bytes = eval::signed(scalar, bits).wrapping_mul(scale.into());
+                        Sum { base: b.i32(0), plus: (bytes / i64::from(unit)) as u32 }
+                    }
+                    None => Sum::from_index(b, index).times(b, scale / unit),
                 };
                 Pointer::In(root, offset.add(b, step))
             }
         }
     }
-
-    fn compare(&self, b: &mut Builder, op: Compare, x: Value, y: Value) -> Value {
-        let is_null = |value| {
-            self.pointers.provenance(value) == Provenance::One(Root::Null) && b.function[value].op.is_constant()
-        };
-        match (self.lowered[x], self.lowered[y], op) {
-            (Pointer::In(first, x), Pointer::In(second, y), _) if first == second => {
-                let bias = if matches!(op, Compare::Eq | Compare::Ne) { 0 } else { REACH_BELOW as u32 };
-                let [x, y] = [x, y].map(|Sum { base, plus }| Sum { base, plus: plus.wrapping_add(bias) }.value(b));
-                let unsigned = match op {
-                    Compare::Slt => Compare::Ult,
-                    Compare::Sle => Compare::Ule,
-                    other => other,
-                };
-                b.compare(unsigned, x, y)
-            }
-            (Pointer::In(root, _), ..) | (_, Pointer::In(root, _), _)
-                if matches!(op, Compare::Eq | Compare::Ne) && (is_null(x) || is_null(y)) =>
-            {
-                b.bool((op == Compare::Eq) == (self.plans[root].storage == Storage::Absent))
-            }
-            _ => {
-                let [x, y] = [x, y].map(|side| self.flatten(b, side));
-                b.compare(op, x, y)
-            }
-        }
-    }
-
-    fn access(&self, b: &mut Builder, data: &ValueData, access: Access) -> Result<Value, Cause> {
-        let as_number = |ty: Type| if ty.space().is_some() { Type::I64 } else { ty };
-        let number =
-            |&operand: &Value| if b.ty(operand).space().is_some() { self.flatten(b, operand) } else { operand };
-        let operands: Values = data.args[1..].iter().map(number).collect();
-        let result = as_number(data.ty);
-        let Type::Scalar(scalar) = operands.first().map_or(result, |&operand| b.ty(operand)) else {
-            return Err(Cause::Unsupported("an access that is not to a scalar".into()));
-        };
-        let access = if let Op::Atomic(..) = data.op { Access { align: 8, ..access } } else { access };
-        self.for_each_root(b, data.args[0], false, result, &mut |b, location| {
-            let nothing = b.constant(if result == Type::Void { Type::BOOL } else { result }, 0);
-            let location = match location {
-                None | Some(Location::In(_, Plan { storage: Storage::Absent | Storage::Handle, .. }, _)) => {
-                    return Ok(nothing);
-                }
-                // A store can only seem to reach a constant.
-                Some(Location::In(_, Plan { storage: Storage::Array(_), space: tir::Space::Constant, .. }, _))
-                    if !matches!(data.op, Op::Load(_)) =>
-                {
-                    return Ok(nothing);
-                }
-                Some(location) => location,
-            };
-            let accessor = Accessor { module: self.module, options: self.options, location, access };
-            match data.op {
-                Op::Load(_) => Ok(accessor.load(b, scalar)),
-                Op::Atomic(op, _) => accessor.atomic(b, op, scalar, &operands, result),
-                _ => {
-                    accessor.store(b, operands[0], scalar);
-                    Ok(nothing)
-                }
-            }
-        })
-    }
-
-    /// Repeats an operation for each handle that its operands from `next` on can be.
-    fn with_handles(&self, b: &mut Builder, data: &ValueData, args: &mut Values, next: usize) -> Result<Value, Cause> {
-        let Some(at) = (next..args.len()).find(|&at| b.ty(data.args[at]).space().is_some()) else {
-            return Ok(b.op(data.op, data.ty, args));
-        };
-        let ty = b.ty(data.args[at]);
-        self.for_each_root(b, data.args[at], true, data.ty, &mut |b, location| {
-            args[at] = match location {
-                None => b.constant(ty, 0),
-                Some(Location::Address(bits)) => b.verbatim(Op::Cast(Cast::Bits), ty, &[bits]),
-                // A sampler can only seem to be a texture.
-                Some(Location::In(_, plan, _)) if ty != Type::ptr(plan.space) => b.constant(ty, 0),
-                Some(Location::In(root, plan, element)) => match (b.global(root, plan.space), element.value(b)) {
-                    (global, element) if b.function.as_const(element) == Some(0) => global,
-                    (global, element) => b.verbatim(Op::PtrAdd(1), b.ty(global), &[global, element]),
-                },
-            };
-            self.with_handles(b, data, args, at + 1)
-        })
-    }
-
-    /// The roots that are told apart when a flat pointer is used as a handle, or as memory. The last is the default.
-    fn candidates(&self, pointer: Value, handle: bool) -> SmallVec<[Root; 4]> {
-        let candidate = |&root: &Root| match root {
-            Root::Global(global) if handle != (self.plans[global].storage == Storage::Handle) => None,
-            Root::Global(global) if self.is_addressed(global) => Some(Root::Address),
-            Root::Null if !handle => None,
-            root => Some(root),
-        };
-        let mut roots: SmallVec<[Root; 4]> = self.pointers.roots(pointer).iter().filter_map(candidate).collect();
-        roots.sort_unstable();
-        roots.dedup();
-        // A handle in a buffer has a null of its own.
-        if roots.last() == Some(&Root::Address) {
-            roots.retain(|root| *root != Root::Null);
-        }
-        roots
-    }
-
-    /// Builds `body` for each root that a pointer can have, under a switch if there are several. It gets `None` for null.
-    fn for_each_root(
-        &self,
-        b: &mut Builder,
-        pointer: Value,
-        handle: bool,
-        result: Type,
-        body: &mut Body,
-    ) -> Result<Value, Cause> {
-        let flat = match self.lowered[pointer] {
-            Pointer::Undefined => return body(b, None),
-            Pointer::In(root, offset) => return body(b, Some(Location::In(root, self.plans[root], offset))),
-            Pointer::Flat(flat) => flat,
-        };
-        let locate = |b: &mut Builder, root: Root| match root {
-            Root::Global(root) => Some(Location::In(root, self.plans[root], Sum::of(b.resize(flat, Type::I32)))),
-            Root::Address => Some(Location::Address(flat)),
-            Root::Null | Root::Alloca(_) => None,
-        };
-        let roots = self.candidates(pointer, handle);
-        if roots.len() <= 1 {
-            let location = roots.first().and_then(|&root| locate(b, root));
-            return body(b, location);
-        }
-        let top = b.binary_with(Binary::Lshr, flat, roots::TAG_SHIFT);
-        let selector = b.resize(top, Type::I32);
-        let tags =
-            roots.iter().filter_map(|root| if let Root::Global(root) = root { Some(roots::tag(*root)) } else { None });
-        let arms: Vec<_> = roots.iter().map(|_| Edge::new(b.function.add_block(&[]), &[])).collect();
-        b.exit(Exit::Switch { selector, cases: tags.take(roots.len() - 1).collect(), edges: arms.clone() });
-        let lanes = if result == Type::Void { 0 } else { result.lanes() as usize };
-        let merge = b.function.add_block(&vec![result.lane(); lanes]);
-        for (&root, arm) in roots.iter().zip(arms) {
-            b.block = arm.target;
-            let location = locate(b, root);
-            let value = body(b, location)?;
-            let values = b.lanes(value);
-            b.jump(merge, &values[..lanes]);
-        }
-        b.block = merge;
-        let params = b.function[merge].params.clone();
-        Ok(if params.is_empty() { selector } else { b.vector(&params) })
-    }
 }
-
-type Body<'a> = dyn FnMut(&mut Builder, Option<Location>) -> Result<Value, Cause> + 'a;

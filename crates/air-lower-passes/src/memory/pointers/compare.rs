@@ -1,0 +1,69 @@
+//! Comparisons of pointers.
+
+use tir::analysis::Root;
+use tir::{Builder, Compare, GlobalId, HostValue, Op, Type, Value};
+
+use super::{Lowering, Pointer, REACH_BELOW};
+use crate::memory::index::Sum;
+use crate::memory::roots::{self, Storage};
+
+impl Lowering<'_> {
+    pub(super) fn compare(&self, b: &mut Builder, op: Compare, x: Value, y: Value) -> Value {
+        let tested = [(x, y), (y, x)].into_iter().find(|&(_, other)| b.function.as_const(other).is_some());
+        match (op, tested, self.lowered[x], self.lowered[y]) {
+            (Compare::Eq | Compare::Ne, Some((pointer, _)), ..) => {
+                let null = self.is_null(b, pointer);
+                if op == Compare::Eq { null } else { b.not(null) }
+            }
+            (.., Pointer::In(first, x), Pointer::In(second, y)) if first == second => compare_offsets(b, op, x, y),
+            _ => {
+                let [x, y] = [x, y].map(|side| self.flatten(b, side));
+                b.compare(op, x, y)
+            }
+        }
+    }
+
+    /// A pointer is also null at the start of a buffer that has nothing bound.
+    fn is_null(&self, b: &mut Builder, pointer: Value) -> Value {
+        if let Pointer::In(root, offset) = self.lowered[pointer] {
+            let (unbound, offset) = (self.is_unbound(b, root), offset.value(b));
+            let at_start = b.compare_with(Compare::Eq, offset, 0);
+            return b.and(unbound, at_start);
+        }
+        let flat = self.flatten(b, pointer);
+        let mut null = b.compare_with(Compare::Eq, flat, 0);
+        for &root in self.pointers.roots(pointer) {
+            let Root::Global(root) = root else { continue };
+            let start = if self.is_addressed(root) {
+                self.real_address(b, root)
+            } else {
+                b.constant(Type::I64, roots::made_up_address(root))
+            };
+            let (unbound, at_start) = (self.is_unbound(b, root), b.equal(flat, start));
+            let both = b.and(unbound, at_start);
+            null = b.or(null, both);
+        }
+        null
+    }
+
+    fn is_unbound(&self, b: &mut Builder, root: GlobalId) -> Value {
+        let plan = self.plans[root];
+        if plan.storage != Storage::Buffer {
+            return b.bool(plan.storage == Storage::Absent);
+        }
+        let global = b.global(root, plan.space);
+        let word = b.op(Op::Host(HostValue::BufferUnbound), Type::I32, &[global]);
+        b.compare_with(Compare::Ne, word, 0)
+    }
+}
+
+fn compare_offsets(b: &mut Builder, op: Compare, x: Sum, y: Sum) -> Value {
+    let bias = if matches!(op, Compare::Eq | Compare::Ne) { 0 } else { REACH_BELOW as u32 };
+    let [x, y] = [x, y].map(|Sum { base, plus }| Sum { base, plus: plus.wrapping_add(bias) }.value(b));
+    let unsigned = match op {
+        Compare::Slt => Compare::Ult,
+        Compare::Sle => Compare::Ule,
+        other => other,
+    };
+    b.compare(unsigned, x, y)
+}
