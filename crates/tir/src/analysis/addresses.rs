@@ -75,7 +75,8 @@ impl Buffers {
 }
 
 fn is_buffer(kind: &GlobalKind) -> bool {
-    matches!(kind, GlobalKind::Argument(Argument { resource: Resource::Buffer(_), enabled, .. }) if *enabled != Setting::Fixed(0))
+    let GlobalKind::Argument(Argument { resource: Resource::Buffer(_), enabled, .. }) = kind else { return false };
+    *enabled != Setting::Fixed(0)
 }
 
 /// The two pointers that an instruction compares or subtracts.

@@ -92,7 +92,7 @@ impl Lowering<'_> {
         roots
     }
 
-    /// Builds `body` for each root that a pointer can have, under a switch if there are several. It gets `None` for null.
+    /// Builds `body` for each root that a pointer can have, under a switch if there are several. Null is `None`.
     fn for_each_root(
         &self,
         b: &mut Builder,
