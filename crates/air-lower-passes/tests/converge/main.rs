@@ -2,6 +2,7 @@
 //!
 //! Each test states its expected values by a formula of its own.
 
+mod atomics;
 mod divergence;
 mod drawing;
 mod machines;

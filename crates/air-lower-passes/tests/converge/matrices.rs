@@ -10,6 +10,18 @@ type Matrix = [[f32; 8]; 8];
 
 const SIMDGROUPS: usize = 3;
 const GRID: Grid = Grid { threads: [32 * SIMDGROUPS as u32, 1, 1], size: [32 * SIMDGROUPS as u32, 1, 1] };
+const PARAMETERS: [&str; 4] = [
+    "ptr addrspace(1) %out",
+    "ptr addrspace(1) %in",
+    "i32 %thread_position_in_grid",
+    "i32 %simdgroup_index_in_threadgroup",
+];
+
+/// `N` matrices for each simdgroup, whose products are exact.
+fn random_matrices<const N: usize>() -> [[Matrix; SIMDGROUPS]; N] {
+    let mut random = fastrand::Rng::with_seed(8);
+    from_fn(|_| from_fn(|_| from_fn(|_| from_fn(|_| random.i8(-9..9).into()))))
+}
 
 fn product(a: &Matrix, b: &Matrix, c: &Matrix) -> Matrix {
     from_fn(|row| from_fn(|column| c[row][column] + (0..8).map(|k| a[row][k] * b[k][column]).sum::<f32>()))
@@ -80,11 +92,7 @@ fn check_types(left: (&str, &str), right: (&str, &str)) {
          declare float @air.simd_shuffle_down.f32(float, i16)",
         left.0, right.0
     );
-    let buffers = ["ptr addrspace(1) %out", "ptr addrspace(1) %in"];
-    let parameters = [buffers, ["i32 %thread_position_in_grid", "i32 %simdgroup_index_in_threadgroup"]].concat();
-
-    let mut random = fastrand::Rng::with_seed(8);
-    let inputs: [[Matrix; SIMDGROUPS]; 5] = from_fn(|_| from_fn(|_| from_fn(|_| from_fn(|_| random.i8(-9..9).into()))));
+    let inputs: [[Matrix; SIMDGROUPS]; 5] = random_matrices();
     let results: [Matrix; SIMDGROUPS] = from_fn(|simdgroup| {
         let [a, b, c, d, e] = from_fn(|index| &inputs[index][simdgroup]);
         if simdgroup == 1 { product(c, d, &product(a, d, &product(c, b, e))) } else { product(a, b, e) }
@@ -94,7 +102,7 @@ fn check_types(left: (&str, &str), right: (&str, &str)) {
     let next = |thread: usize| if thread % 32 == 31 { thread } else { thread + 1 };
     let expected: Vec<_> =
         (0..GRID.len()).map(|thread| [results[2 * (thread ^ 2)], results[2 * next(thread) + 1]]).collect();
-    check(&kernel_text(&parameters, &body, &declaration), GRID, &[bytes(&inputs)], &bytes(expected.as_flattened()));
+    check(&kernel_text(&PARAMETERS, &body, &declaration), GRID, &[bytes(&inputs)], &bytes(expected.as_flattened()));
 }
 
 #[test]
@@ -107,4 +115,45 @@ fn narrow_and_mixed_types_multiply() {
     check_types(("half", "f16"), ("half", "f16"));
     check_types(("bfloat", "bf16"), ("bfloat", "bf16"));
     check_types(("float", "f32"), ("half", "f16"));
+}
+
+/// Shuffles and products take turns with one scratch, so each must wait for the readers of the one before.
+#[test]
+fn products_and_shuffles_alternate() {
+    const MATRIX: &str = "<64 x float>";
+    let multiply = format!("{MATRIX} @air.simdgroup_matrix_8x8_multiply_accumulate.v64f32.v64f32.v64f32.v64f32");
+    let fill = format!("{MATRIX} @air.simdgroup_matrix_8x8_init_filled.v64f32.f32");
+    let (shuffle, store) = ("float @air.simd_shuffle_xor.f32", "void @air.simdgroup_matrix_8x8_store.v64f32.p1f32");
+    let loads = [("a", 0), ("b", 1), ("e", 2)].map(|(name, index)| load(name, index, ("float", "f32"))).concat();
+    let step = |(step, mask)| format!("%moved{} = call {shuffle}(float %moved{step}, i16 {mask})\n", step + 1);
+    let shuffles: String = [1, 2, 4, 8, 16, 3].into_iter().enumerate().map(step).collect();
+    let body = format!(
+        "{loads}%early = call {shuffle}(float %e.cell0, i16 1)
+         %first = call {multiply}({MATRIX} %a, {MATRIX} %b, {MATRIX} %e)
+         %moved0 = extractelement {MATRIX} %first, i32 0
+         {shuffles}%started = insertelement {MATRIX} undef, float %moved6, i32 0
+         %mixed = insertelement {MATRIX} %started, float %early, i32 1
+         %twos = call {fill}(float 2.0)
+         %second = call {multiply}({MATRIX} %mixed, {MATRIX} %b, {MATRIX} %twos)
+         %to = getelementptr [64 x float], ptr addrspace(1) %out, i32 %simdgroup_index_in_threadgroup
+         call {store}({MATRIX} %second, ptr addrspace(1) %to, <2 x i64> <i64 8, i64 8>, <2 x i64> <i64 1, i64 8>, <2 x i64> zeroinitializer)
+         ret void"
+    );
+    let declarations = format!(
+        "declare {multiply}({MATRIX}, {MATRIX}, {MATRIX})\ndeclare {fill}(float)\ndeclare {shuffle}(float, i16)
+         declare {store}({MATRIX}, ptr addrspace(1), <2 x i64>, <2 x i64>, <2 x i64>)"
+    );
+    let inputs: [[Matrix; SIMDGROUPS]; 3] = random_matrices();
+    let expected: [Matrix; SIMDGROUPS] = from_fn(|simdgroup| {
+        let [a, b, e] = from_fn(|index| &inputs[index][simdgroup]);
+        let first = product(a, b, e);
+        let cell = |row: usize, column: usize| match column % 2 {
+            0 => first[row ^ 6][column ^ 4],
+            _ => e[row][column ^ 3],
+        };
+        product(&from_fn(|row| from_fn(|column| cell(row, column))), b, &[[2.0; 8]; 8])
+    });
+    let inputs: Vec<f32> = inputs.as_flattened().iter().flat_map(by_lane).collect();
+    let expected = bytes(expected.as_flattened().as_flattened());
+    check(&kernel_text(&PARAMETERS, &body, &declarations), GRID, &[bytes(&inputs)], &expected);
 }

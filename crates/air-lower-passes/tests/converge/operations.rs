@@ -20,11 +20,12 @@ struct Element {
 }
 
 const INT: Element = Element { llvm: "i32", suffix: "s.i32", casts: ["bitcast"; 2], fit: |x| (x as i32).into() };
-const INTEGERS: [Element; 4] = [
+const INTEGERS: [Element; 5] = [
     INT,
     Element { suffix: "u.i32", fit: |x| (x as u32).into(), ..INT },
     Element { llvm: "i8", suffix: "s.i8", casts: ["trunc", "sext"], fit: |x| (x as i8).into() },
     Element { llvm: "i16", suffix: "u.i16", casts: ["trunc", "zext"], fit: |x| (x as u16).into() },
+    Element { llvm: "i64", suffix: "s.i64", casts: ["sext", "trunc"], fit: |x| x },
 ];
 const FLOAT: Element = Element { llvm: "float", suffix: "f32", casts: ["sitofp", "fptosi"], fit: |x| x };
 const HALF: Element =
@@ -55,7 +56,8 @@ impl View<'_> {
 type Formula = fn(&View) -> i64;
 type Row = (&'static str, Formula);
 
-const SHUFFLES: [Row; 4] = [
+const SHUFFLES: [Row; 5] = [
+    ("broadcast", |view| view.read(view.operand)),
     ("shuffle", |view| view.read(view.operand)),
     ("shuffle_xor", |view| view.read(view.own ^ view.operand)),
     ("shuffle_up", |view| view.read(view.own.checked_sub(view.operand).unwrap_or(view.own))),
@@ -147,7 +149,8 @@ fn check_element(element: Element, rows: &[Row]) {
     for (prefix, width) in [("simd", 32), ("quad", 4)] {
         let (mut calls, mut declarations) = (Vec::new(), String::new());
         for &(name, formula) in rows {
-            let (operand, parameter) = if name.starts_with("shuffle") { (", i16 %operand", ", i16") } else { ("", "") };
+            let (operand, parameter) =
+                if name.starts_with("shuffle") || name == "broadcast" { (", i16 %operand", ", i16") } else { ("", "") };
             let callee = format!("{llvm} @air.{prefix}_{name}.{suffix}");
             declarations += &format!("declare {callee}({llvm}{parameter})\n");
             let call = format!("%v# = {from} i32 %x to {llvm}\n%w# = call {callee}({llvm} %v#{operand})");

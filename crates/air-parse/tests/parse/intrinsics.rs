@@ -71,6 +71,7 @@ fn floats_and_conversions() {
         ("i8 @air.convert.u.i8.f.f32(float 300.0)", 255),
         ("float @air.convert.f.f32.u.i1(i1 true)", floats(1.0, 0.0)),
         ("float @air.convert.f.f32.s.i16(i16 -2)", floats(-2.0, 0.0)),
+        ("float @air.dot.v2f32(<2 x float> %v, <2 x float> %v)", floats(13.0, 0.0)),
         ("float @air.fmin3.f32(float 2.0, float 3.0, float 1.0)", floats(1.0, 0.0)),
         ("float @llvm.minimum.f32(float 0.0, float -0.0)", floats(-0.0, 0.0)),
         ("float @llvm.maximum.f32(float -0.0, float 0.0)", 0),
@@ -84,7 +85,7 @@ fn floats_and_conversions() {
         ("{float,i32} @llvm.frexp.f32.i32(float 48.0)", 6 << 32 | floats(0.75, 0.0)),
     ];
     for (call, expected) in cases {
-        assert_eq!(results("", call, 1), [expected], "{call}");
+        assert_eq!(results("%v = freeze <2 x float> <float 2.0, float -3.0>", call, 1), [expected], "{call}");
     }
     let second = "%second = getelementptr i32, ptr addrspace(1) %out, i32 1";
     let body = format!(

@@ -139,6 +139,7 @@ impl Products<'_> {
         let mut rest = &products[..];
         self.fetched.clear();
         self.turned.clear();
+        self.exchange.interrupt();
         body.iter().for_each(|&value| self.ahead[value] = true);
         for &value in body {
             if rest.first() == Some(&value) {
@@ -149,6 +150,9 @@ impl Products<'_> {
                     self.multiply(b, value);
                 }
                 rest = &rest[1..];
+            } else if matches!(b.function[value].op, Op::Group(GroupOp::Barrier(..))) {
+                // It may belong to a SIMD operation, which has been built already.
+                self.exchange.interrupt();
             }
             b.keep(value);
             self.ahead[value] = false;

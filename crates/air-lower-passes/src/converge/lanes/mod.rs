@@ -81,6 +81,9 @@ trait Exchange {
         None
     }
 
+    /// Says that exchanges which are built at another time may come between the last one and the next.
+    fn interrupt(&mut self) {}
+
     /// How many words [`Exchange::gather`] had best be given at once.
     fn batch(&self) -> usize;
 
@@ -106,7 +109,10 @@ pub(super) fn lower(
         let instruction = &mut b.function[value];
         match &mut instruction.op {
             Op::Group(GroupOp::Barrier(scope, _)) if transport == Transport::Scratch => *scope = Scope::Threadgroup,
-            Op::Group(GroupOp::MatrixMultiply) => products = true,
+            Op::Group(GroupOp::MatrixMultiply) => {
+                products = true;
+                exchange.interrupt();
+            }
             &mut Op::Group(GroupOp::Simd(width, op)) => {
                 let mut args = std::mem::take(&mut instruction.args);
                 let active = match activity {

@@ -132,6 +132,10 @@ impl Exchange for Scratch<'_> {
         end[1]
     }
 
+    fn interrupt(&mut self) {
+        self.last = None;
+    }
+
     fn batch(&self) -> usize {
         self.room
     }
