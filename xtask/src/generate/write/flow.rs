@@ -122,7 +122,12 @@ impl Writer<'_> {
                 self.set(Variable::Steering(index), next.clone());
                 next
             }
-            _ => self.number(),
+            _ if self.program.company == Company::Alone => self.number(),
+            // Which lanes run together depends on a loop's edges, so none of them may be decided at compile time.
+            _ => {
+                let number = self.number();
+                value!(self, "add i32 {number}, {}", self.get(Variable::Steering(0)))
+            }
         };
         let shifted = value!(self, "lshr i32 {source}, {}", self.pick(&[2, 13, 24]));
         value!(self, "urem i32 {shifted}, {count}")
