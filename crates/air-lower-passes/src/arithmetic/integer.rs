@@ -212,23 +212,16 @@ fn reverse_bits(b: &mut Builder, x: Value) -> Value {
 /// Swaps neighbouring bytes, then pairs, then words.
 fn swap_bytes(b: &mut Builder, x: Value) -> Value {
     const STEPS: [(u32, u64); 3] = [(8, 0x00ff_00ff_00ff_00ff), (16, 0x0000_ffff_0000_ffff), (32, 0xffff_ffff)];
-    let (ty, x) = (b.ty(x), for_rotating(b, x));
-    let swapped = STEPS.into_iter().filter(|&(step, _)| step < ty.bits()).fold(x, |x, (step, even)| {
+    let width = b.ty(x).bits();
+    STEPS.into_iter().filter(|&(step, _)| step < width).fold(x, |x, (step, even)| {
         let (lower, upper) = (b.mask(x, even), b.lshr_by(x, step));
         let (raised, lowered) = (b.shl_by(lower, step), b.mask(upper, even));
         b.or(raised, lowered)
-    });
-    b.resize(swapped, ty)
-}
-
-/// An integer in at least 32 bits. NVIDIA's driver gets a narrower pair of shifts wrong when it sees a rotation in them.
-fn for_rotating(b: &mut Builder, x: Value) -> Value {
-    b.resize(x, Type::int(b.ty(x).bits().max(32)))
+    })
 }
 
 /// A funnel shift of the low `width` bits. The half that enters is shifted in two steps, since one could be the width.
-pub(super) fn funnel(b: &mut Builder, operands: [Value; 3], width: u32, left: bool) -> Value {
-    let (ty, [high, low, count]) = (b.ty(operands[0]), operands.map(|x| for_rotating(b, x)));
+pub(super) fn funnel(b: &mut Builder, [high, low, count]: [Value; 3], width: u32, left: bool) -> Value {
     let count = match width.is_power_of_two() {
         true => b.mask(count, (width - 1).into()),
         false => b.binary_with(Binary::Urem, count, width.into()),
@@ -240,8 +233,7 @@ pub(super) fn funnel(b: &mut Builder, operands: [Value; 3], width: u32, left: bo
     let stayed = b.binary(forward, stays, count);
     let stepped = b.binary_with(back, enters, 1);
     let entered = b.binary(back, stepped, rest);
-    let both = b.or(stayed, entered);
-    b.resize(both, ty)
+    b.or(stayed, entered)
 }
 
 /// The width of `ty`, less `count`.

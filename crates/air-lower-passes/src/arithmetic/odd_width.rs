@@ -51,10 +51,8 @@ pub(super) fn open(b: &mut Builder, x: Value, ty: Type, signed: bool) -> Value {
     if ty == Type::BOOL || !signed || spare_bits(ty) == 0 {
         return b.extend(x, holder(ty), signed);
     }
-    // Not a pair of shifts, from which NVIDIA's driver makes a wrong extension.
-    let sign = b.constant(b.ty(x), 1 << (ty.bits() - 1));
-    let flipped = b.xor(x, sign);
-    b.sub(flipped, sign)
+    let top = b.shl_by(x, spare_bits(ty));
+    b.ashr_by(top, spare_bits(ty))
 }
 
 /// The low bits of any integer, as a value of type `ty`.
