@@ -3,7 +3,7 @@
 use tir::analysis::{Cfg, Pointee, Pointers, Provenance, Root, infer_pointees};
 use tir::interface::{Argument, Resource, Setting};
 use tir::target::{Feature, Target};
-use tir::{Cast, Function, Global, GlobalId, GlobalKind, Module, Op, Scalar, Space, Table, Value, ValueData};
+use tir::{Cast, Function, Global, GlobalId, GlobalKind, Module, Op, Scalar, Space, Table, Value, ValueData, Variable};
 
 /// What lies behind a root.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,10 +78,21 @@ fn storage(global: &Global, pointee: Option<Pointee>, target: &Target) -> Storag
             Some(pointee) if pointee.only_adds_floats() && adds_shared_floats(global.space, pointee, target) => {
                 Scalar::Float
             }
+            // A driver may change the bits of a float constant that is NaN.
+            Some(pointee) if starts_with_nan(global, pointee.element(is_shared(global.space))) => {
+                Scalar::int(pointee.element(is_shared(global.space)).bits())
+            }
             Some(pointee) => pointee.element(is_shared(global.space)),
             None => Scalar::Int(32),
         }),
     }
+}
+
+fn starts_with_nan(global: &Global, element: Scalar) -> bool {
+    let GlobalKind::Variable(Variable { init: Some(data), .. }) = &global.kind else { return false };
+    let bits = |bytes: &[u8]| bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+    let mut elements = data.bytes.chunks(element.size() as usize);
+    element.is_float() && elements.any(|bytes| tir::eval::to_f64(element, bits(bytes)).is_nan())
 }
 
 /// A float view has no atomic bit operations, which a narrower store would need.

@@ -1,7 +1,7 @@
 //! Where an edge passes an undefined value, passes instead what another edge does, if that is at hand.
 //!
-//! A register allocator does the same, since it saves a move. So a shader that returns a local without always assigning
-//! it gets what it most likely gets from Metal: the latest value that could have been its result.
+//! Any value would be right. This one saves a move, and a shader that returns a local without always assigning it gets
+//! the latest value that could have been its result, so a NaN that ends a loop early is still passed on.
 //!
 //! Needs: nothing. Leaves: the same graph.
 

@@ -205,3 +205,32 @@ fn a_threadgroup_variable_is_seen_as_pairs_only_if_every_access_is_one() {
     check(&first, &[1, 0, 3, 2]);
     assert_eq!(accessed(&first), [Type::I16, Type::I16, Type::I16, Type::I32]);
 }
+
+#[test]
+fn a_buffer_that_is_updated_keeps_one_view() {
+    let text = "fn @main() {
+      %i = position.thread_position_in_grid.x
+      %p = ptr_add.8 @out, %i
+      %old: <2 x i32> = load.pointer.8 %p
+      %new = add %old, <2 x i32> 3
+      store.pointer.8 %p, %new
+      return
+    }";
+    check(text, &[3; 8]);
+    assert_eq!(accessed(text), [Type::I32; 4]);
+}
+
+#[test]
+fn a_table_that_holds_a_nan_is_read_as_integers() {
+    let text = r#"global @table constant = variable size 16 align 4 init "0100807f0000803f0100807f0000803f"
+    fn @main() {
+      %i = position.thread_position_in_grid.x
+      %from = ptr_add.4 @table, %i
+      %to = ptr_add.4 @out, %i
+      %x: f32 = load.pointer.4 %from
+      store.pointer.4 %to, %x
+      return
+    }"#;
+    check(text, &[0x7f80_0001, 0x3f80_0000, 0x7f80_0001, 0x3f80_0000]);
+    assert_eq!(accessed(text), [Type::I32, Type::F32]);
+}

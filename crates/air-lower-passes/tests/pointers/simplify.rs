@@ -343,3 +343,16 @@ fn an_unassigned_result_is_the_latest_one_that_another_path_returns() {
     }";
     assert_eq!(four_threads().run(&through(text, "tidy")).unwrap().buffer::<u32>(0)[0], 10);
 }
+
+#[test]
+fn a_lane_number_may_have_one_bit() {
+    let text = "fn @main() {
+      %i = position.thread_position_in_grid.x
+      %far = ult %i, 100
+      %x: i32 = simd.simd.shuffle_xor %i, %far
+      %p = ptr_add.4 @out, %i
+      store.pointer.4 %p, %x
+      return
+    }";
+    check(text, &[1, 0, 3, 2]);
+}

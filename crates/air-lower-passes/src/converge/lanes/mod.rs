@@ -178,7 +178,7 @@ fn operation(
 
 /// The position that a shuffle reads from.
 fn source(b: &mut Builder, group: Group, op: Simd, own: Value, operand: Value) -> Value {
-    let operand = b.resize(operand, Type::I32);
+    let operand = lane_operand(b, operand);
     let (room, moved) = match op {
         Simd::ShuffleUp => (own, b.sub(own, operand)),
         Simd::ShuffleDown => {
@@ -193,4 +193,13 @@ fn source(b: &mut Builder, group: Group, op: Simd, own: Value, operand: Value) -
     };
     let inside = b.ule(operand, room);
     b.select(inside, moved, own)
+}
+
+/// A lane number, mask or distance of any width, as an `i32`. Lowered code converts no booleans.
+fn lane_operand(b: &mut Builder, operand: Value) -> Value {
+    if b.ty(operand) != Type::BOOL {
+        return b.resize(operand, Type::I32);
+    }
+    let [one, zero] = [1, 0].map(|number| b.i32(number));
+    b.select(operand, one, zero)
 }

@@ -195,7 +195,7 @@ impl Exchange for Subgroups<'_> {
             Simd::IsFirst => b.op(Op::Group(GroupOp::Subgroup(Subgroup::Elect)), Type::BOOL, &[]),
             Simd::BroadcastFirst => by_words(b, args[0], |b, word| subgroup(b, Subgroup::BroadcastFirst, &[word])),
             Simd::ShuffleXor => {
-                let flips = b.resize(args[1], Type::I32);
+                let flips = super::lane_operand(b, args[1]);
                 let flips = group.position(b, flips);
                 let mask = self.in_subgroup_order(b, flips);
                 let found = by_words(b, args[0], |b, word| subgroup(b, Subgroup::ShuffleXor, &[word, mask]));
