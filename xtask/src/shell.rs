@@ -28,6 +28,13 @@ pub(crate) fn cargo() -> Command {
     command
 }
 
+/// Runs a module of Python.
+pub(crate) fn python(module: &str) -> Result<Command> {
+    let mut command = Command::new(find(&["python3", "python"]).context("install Python 3 and pip")?);
+    command.args(["-m", module]);
+    Ok(command)
+}
+
 /// The first of some programs that is on the path.
 pub(crate) fn find(programs: &[&str]) -> Option<PathBuf> {
     let path = env::var_os("PATH")?;

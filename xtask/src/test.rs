@@ -11,10 +11,14 @@ use crate::{shell, tools};
 /// The small libraries, which are taken whole.
 const DRAWING: &str = "impeller* angle sdl2 gfx* metalrs*";
 
+const PYTHON_LINTERS: [&str; 2] = ["ruff==0.17.8", "mypy==2.5.0"];
+
 /// Who runs a step.
 #[derive(Clone, Copy)]
 enum Runner {
     Cargo,
+    /// One of [`PYTHON_LINTERS`].
+    Linter,
     /// An example, which the tests have built.
     Example,
     Xtask,
@@ -24,10 +28,12 @@ enum Runner {
 
 /// Each step's group, runner and arguments.
 fn steps() -> Vec<(&'static str, Runner, String)> {
-    use Runner::{Cargo, Example, WideXtask, Xtask};
+    use Runner::{Cargo, Example, Linter, WideXtask, Xtask};
     let steps: &[(_, _, &str)] = &[
         ("format", Cargo, "fmt --all --check"),
         ("clippy", Cargo, "clippy --locked --workspace --all-targets -- --deny warnings"),
+        ("python", Linter, "ruff check --no-cache xtask"),
+        ("python", Linter, "mypy --strict --no-site-packages --cache-dir target/mypy xtask/src/kernels/reference.py"),
         ("tests", Cargo, "test --locked --workspace --no-fail-fast"),
         ("tests", Example, "list"),
         ("tests", Example, "tour"),
@@ -54,7 +60,7 @@ fn steps() -> Vec<(&'static str, Runner, String)> {
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Runs only these groups of steps. `corpus` downloads libraries.
-    #[arg(value_parser = ["format", "clippy", "tests", "corpus", "fuzz"])]
+    #[arg(value_parser = ["format", "clippy", "python", "tests", "corpus", "fuzz"])]
     groups: Vec<String>,
     /// Tests on a GPU if there is one, and not on lavapipe.
     #[arg(long)]
@@ -77,6 +83,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     for (_, runner, arguments) in chosen {
         let (mut command, title) = match runner {
             Runner::Cargo => (shell::cargo(), format!("cargo {arguments}")),
+            Runner::Linter => (linter()?, arguments.clone()),
             Runner::Example => (Command::new(examples.join(&arguments)), format!("the example `{arguments}`")),
             Runner::Xtask => (Command::new(&xtask), format!("cargo xtask {arguments}")),
             Runner::WideXtask => (Command::new(&xtask), format!("LP_NATIVE_VECTOR_WIDTH=512 cargo xtask {arguments}")),
@@ -100,4 +107,22 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         bail!("{failures} of {} steps failed", summary.len());
     }
     Ok(())
+}
+
+/// `python -m`, with the linters in reach. They are installed into the cache the first time.
+fn linter() -> Result<Command> {
+    let folder = shell::cache()?.join("air2spv").join(PYTHON_LINTERS.join("-").replace("==", "-"));
+    let finished = folder.join("installed");
+    if !finished.exists() {
+        shell::run(
+            shell::python("pip")?
+                .args(["install", "--quiet", "--upgrade", "--target"])
+                .arg(&folder)
+                .args(PYTHON_LINTERS),
+        )?;
+        std::fs::write(finished, "")?;
+    }
+    let mut command = Command::new(shell::python("pip")?.get_program());
+    command.arg("-m").env("PYTHONPATH", folder).current_dir(shell::root());
+    Ok(command)
 }

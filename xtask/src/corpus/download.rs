@@ -3,7 +3,7 @@
 use std::env;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
@@ -44,7 +44,7 @@ fn package(pin: &Pin, packages: &Path) -> Result<PathBuf> {
 }
 
 fn download_wheel(pin: &Pin, folder: &Path) -> Result<()> {
-    let mut pip = python("pip")?;
+    let mut pip = shell::python("pip")?;
     pip.args(["download", "--quiet", "--no-deps", "--only-binary=:all:", "--python-version=3.12", "--platform"]);
     shell::run(pip.arg(pin.platform).arg(format!("{}=={}", pin.package, pin.version)).current_dir(folder))
 }
@@ -62,13 +62,7 @@ fn download_crate(pin: &Pin, folder: &Path) -> Result<()> {
 
 fn unpack(archive: &Path, folder: &Path) -> Result<()> {
     let module = if archive.extension().is_some_and(|extension| extension == "whl") { "zipfile" } else { "tarfile" };
-    shell::run(python(module)?.arg("--extract").arg(archive).arg(folder))
-}
-
-fn python(module: &str) -> Result<Command> {
-    let mut command = Command::new(shell::find(&["python3", "python"]).context("install Python 3 and pip")?);
-    command.args(["-m", module]);
-    Ok(command)
+    shell::run(shell::python(module)?.arg("--extract").arg(archive).arg(folder))
 }
 
 /// Every stretch of `bytes` that starts as a metallib does, up to the size in its header.
