@@ -28,10 +28,10 @@ pub(crate) fn cargo() -> Command {
     command
 }
 
-/// Runs a module of Python.
-pub(crate) fn python(module: &str) -> Result<Command> {
+/// `python -m`, to be followed by a module and its arguments.
+pub(crate) fn python_module() -> Result<Command> {
     let mut command = Command::new(find(&["python3", "python"]).context("install Python 3 and pip")?);
-    command.args(["-m", module]);
+    command.arg("-m");
     Ok(command)
 }
 

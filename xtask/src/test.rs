@@ -115,14 +115,14 @@ fn linter() -> Result<Command> {
     let finished = folder.join("installed");
     if !finished.exists() {
         shell::run(
-            shell::python("pip")?
-                .args(["install", "--quiet", "--upgrade", "--target"])
+            shell::python_module()?
+                .args(["pip", "install", "--quiet", "--upgrade", "--target"])
                 .arg(&folder)
                 .args(PYTHON_LINTERS),
         )?;
         std::fs::write(finished, "")?;
     }
-    let mut command = Command::new(shell::python("pip")?.get_program());
-    command.arg("-m").env("PYTHONPATH", folder).current_dir(shell::root());
+    let mut command = shell::python_module()?;
+    command.env("PYTHONPATH", folder).current_dir(shell::root());
     Ok(command)
 }

@@ -44,8 +44,8 @@ fn package(pin: &Pin, packages: &Path) -> Result<PathBuf> {
 }
 
 fn download_wheel(pin: &Pin, folder: &Path) -> Result<()> {
-    let mut pip = shell::python("pip")?;
-    pip.args(["download", "--quiet", "--no-deps", "--only-binary=:all:", "--python-version=3.12", "--platform"]);
+    let mut pip = shell::python_module()?;
+    pip.args(["pip", "download", "--quiet", "--no-deps", "--only-binary=:all:", "--python-version=3.12", "--platform"]);
     shell::run(pip.arg(pin.platform).arg(format!("{}=={}", pin.package, pin.version)).current_dir(folder))
 }
 
@@ -62,7 +62,7 @@ fn download_crate(pin: &Pin, folder: &Path) -> Result<()> {
 
 fn unpack(archive: &Path, folder: &Path) -> Result<()> {
     let module = if archive.extension().is_some_and(|extension| extension == "whl") { "zipfile" } else { "tarfile" };
-    shell::run(shell::python(module)?.arg("--extract").arg(archive).arg(folder))
+    shell::run(shell::python_module()?.args([module, "--extract"]).arg(archive).arg(folder))
 }
 
 /// Every stretch of `bytes` that starts as a metallib does, up to the size in its header.
