@@ -165,10 +165,7 @@ fn contents(
 /// The constant at the start of some bytes, after which all are zero.
 fn element(w: &mut Writer, view: Type, bytes: &[u8]) -> Id {
     let width = size_of(view.lane()) as usize;
-    let bits = |lane: usize| {
-        let own = bytes.iter().skip(lane * width).take(width);
-        own.rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
-    };
+    let bits = |lane: usize| tir::eval::from_bytes(bytes.get(lane * width..).unwrap_or_default(), width);
     let lanes: Words = (0..view.lanes() as usize).map(|lane| w.constant(view.lane(), bits(lane))).collect();
     if let [scalar] = lanes[..] {
         return scalar;

@@ -6,6 +6,11 @@ use half::{bf16, f16};
 
 use crate::{Binary, Cast, Compare, Scalar};
 
+/// The scalar in the first `size` of `bytes`, eight at most, the lowest first. Bytes past their end are zero.
+pub fn from_bytes(bytes: &[u8], size: usize) -> u64 {
+    bytes.iter().take(size.min(8)).rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
+}
+
 /// The bits of an integer, read with a sign.
 pub fn signed(ty: Scalar, bits: u64) -> i64 {
     let spare = 64 - ty.bits();

@@ -32,8 +32,7 @@ struct Cell {
 
 impl Cell {
     fn bits(self, results: &Results) -> u64 {
-        let bytes = results[&self.store][self.at..].iter().take(self.ty.size() as usize);
-        bytes.rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
+        eval::from_bytes(&results[&self.store][self.at..], self.ty.size() as usize)
     }
 
     fn number(self, results: &Results) -> f64 {

@@ -78,11 +78,11 @@ fn storage(global: &Global, pointee: Option<Pointee>, target: &Target) -> Storag
             Some(pointee) if pointee.only_adds_floats() && adds_shared_floats(global.space, pointee, target) => {
                 Scalar::Float
             }
-            // A driver may change the bits of a float constant that is NaN.
-            Some(pointee) if starts_with_nan(global, pointee.element(is_shared(global.space))) => {
-                Scalar::int(pointee.element(is_shared(global.space)).bits())
+            Some(pointee) => {
+                let element = pointee.element(is_shared(global.space));
+                // A driver may change the bits of a float constant that is NaN.
+                if starts_with_nan(global, element) { Scalar::int(element.bits()) } else { element }
             }
-            Some(pointee) => pointee.element(is_shared(global.space)),
             None => Scalar::Int(32),
         }),
     }
@@ -90,9 +90,9 @@ fn storage(global: &Global, pointee: Option<Pointee>, target: &Target) -> Storag
 
 fn starts_with_nan(global: &Global, element: Scalar) -> bool {
     let GlobalKind::Variable(Variable { init: Some(data), .. }) = &global.kind else { return false };
-    let bits = |bytes: &[u8]| bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
     let mut elements = data.bytes.chunks(element.size() as usize);
-    element.is_float() && elements.any(|bytes| tir::eval::to_f64(element, bits(bytes)).is_nan())
+    element.is_float()
+        && elements.any(|bytes| tir::eval::to_f64(element, tir::eval::from_bytes(bytes, bytes.len())).is_nan())
 }
 
 /// A float view has no atomic bit operations, which a narrower store would need.

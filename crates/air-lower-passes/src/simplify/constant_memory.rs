@@ -45,6 +45,5 @@ fn read_scalar(b: &mut Builder, globals: &Arena<Global>, data: &Data, scalar: Sc
 
 /// The integer of `size` bytes, eight at most, that starts at `at`.
 pub(super) fn unsigned(data: &Data, at: u32, size: u32) -> u64 {
-    let bytes = data.bytes.iter().skip(at as usize).take(size.min(8) as usize);
-    bytes.rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+    tir::eval::from_bytes(data.bytes.get(at as usize..).unwrap_or_default(), size as usize)
 }
