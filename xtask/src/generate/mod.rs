@@ -27,6 +27,12 @@ pub(crate) struct Args {
     /// The number of the first. Each number always gives the same program.
     #[arg(long, default_value_t = 0)]
     seed: u64,
+    /// Takes these programs, and not a range.
+    #[arg(long, value_delimiter = ',', conflicts_with_all = ["count", "seed"])]
+    only: Vec<u64>,
+    /// Names the programs that do not agree, and reduces none.
+    #[arg(long)]
+    no_reduce: bool,
     /// Runs them in the interpreter only.
     #[arg(long)]
     no_driver: bool,
@@ -42,19 +48,21 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
-    let seeds = args.seed..args.seed.saturating_add(args.count);
+    let range = args.seed..args.seed.saturating_add(args.count);
+    let seeds = if args.only.is_empty() { range.collect() } else { args.only.clone() };
+    let count = seeds.len();
     if args.print {
-        seeds.for_each(|seed| println!("{}", describe(&Program::random(seed))));
+        seeds.into_iter().for_each(|seed| println!("{}", describe(&Program::random(seed))));
         return Ok(());
     }
     let device =
         (!args.no_driver).then(|| Device::open(&DeviceOptions::default().validation(args.validate))).transpose()?;
-    let progress = ProgressBar::new(args.count);
+    let progress = ProgressBar::new(count as u64);
     let fault = |seed| Some((check(&Program::random(seed), device.as_ref()).err()?.kind(), seed));
     let faults: Vec<_> = seeds.into_par_iter().map(fault).inspect(|_| progress.inc(1)).flatten().collect();
     progress.finish_and_clear();
     let place = device.as_ref().map_or(String::new(), |device| format!(" and on {}", device.name()));
-    println!("{} of {} programs agree after every pass{place}", args.count - faults.len() as u64, args.count);
+    println!("{} of {count} programs agree after every pass{place}", count - faults.len());
 
     let mut kinds = BTreeMap::<_, Vec<_>>::new();
     faults.into_iter().for_each(|(kind, seed)| kinds.entry(kind).or_default().push(seed));
@@ -65,6 +73,10 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 
 /// Reduces the first program that has a kind of fault, and writes it out.
 fn report(args: &Args, device: Option<&Device>, kind: &str, seeds: &[u64]) -> Result<()> {
+    println!("{:5} {kind}\n      seeds {seeds:?}", seeds.len());
+    if args.no_reduce {
+        return Ok(());
+    }
     let finding = |program: &Program| check(program, device.filter(|_| kind.starts_with("driver"))).err();
     let reduced =
         reduce::reduce(Program::random(seeds[0]), |program| finding(program).is_some_and(|it| it.kind() == kind));
@@ -72,13 +84,7 @@ fn report(args: &Args, device: Option<&Device>, kind: &str, seeds: &[u64]) -> Re
     let path = args.out.join(format!("{}.ll", seeds[0]));
     fs::create_dir_all(&args.out)?;
     fs::write(&path, format!("; {}\n{}", summary.replace('\n', "\n; "), describe(&reduced)))?;
-    println!(
-        "{:5} {}\n      seeds {:?}, reduced in {}",
-        seeds.len(),
-        summary.replace('\n', " "),
-        &seeds[..seeds.len().min(8)],
-        path.display()
-    );
+    println!("      the first is reduced in {}: {}", path.display(), summary.replace('\n', " "));
     Ok(())
 }
 

@@ -35,10 +35,10 @@ impl Writer<'_> {
                 blocks.iter().enumerate().flat_map(|(from, block)| block.targets.iter().map(move |&to| (from, to)));
             edges.filter(|&(from, target)| target == to && reachable[from]).map(|(from, _)| from).collect::<Vec<_>>()
         };
-        // The first round finds the variables that are assigned, and only those get phis in the second.
-        let (mut assigned, mut written) = (BTreeSet::new(), Vec::<Written>::new());
-        for _ in 0..2 {
-            let phis = assigned.clone();
+        // Only variables that are assigned get phis. A new phi can show that another is assigned, so this repeats.
+        let (mut assigned, mut phis, mut written) = (BTreeSet::new(), BTreeSet::new(), Vec::<Written>::new());
+        while written.is_empty() || phis != assigned {
+            phis = assigned.clone();
             (self.temporaries, written) = (temporaries, Vec::new());
             for label in (0..blocks.len() + 2).filter(|&label| reachable[label]) {
                 let only_source = written.iter().find(|block| sources(label) == [block.label]);

@@ -74,9 +74,8 @@ impl Writer<'_> {
         }
     }
 
-    /// Offers a number in this thread's cell of `cells`, takes its partner's, and clears the cell. A partner that is
-    /// elsewhere so gives zero, whichever of them runs first.
-    fn swap(&mut self, ty: &str, cells: &str, partner: &str, barrier: Option<&str>) {
+    /// Offers a number in this thread's cell of `cells`, takes its partner's, and clears the cell.
+    fn swap(&mut self, ty: &str, cells: &str, partner: &str, barrier: Option<&str>) -> String {
         let [own, other] =
             ["%local", partner].map(|index| value!(self, "getelementptr i32, {ty} {cells}, i32 {index}"));
         let offered = self.number();
@@ -85,24 +84,33 @@ impl Writer<'_> {
         let taken = value!(self, "load i32, {ty} {other}, align 4");
         barrier.into_iter().for_each(|flags| self.barrier(flags));
         effect!(self, "store i32 0, {ty} {own}, align 4");
-        self.keep(&taken);
+        taken
     }
 
+    /// What a partner on another path has in its cell does not count: a compiler may merge the paths' stores.
     pub(super) fn lockstep(&mut self) {
         let mask = self.multiple(1, 31);
         let partner = value!(self, "xor i32 %local, {mask}");
         let exists = value!(self, "icmp ult i32 {partner}, %count");
         let partner = value!(self, "select i1 {exists}, i32 {partner}, i32 %local");
-        self.swap("ptr addrspace(3)", "@lanes", &partner, None);
+        let taken = self.swap("ptr addrspace(3)", "@lanes", &partner, None);
+        let present = self.call("i64", "air.simd_ballot.i64", &[("i1", "true")]);
+        let lane = value!(self, "and i32 {partner}, 31");
+        let lane = value!(self, "zext i32 {lane} to i64");
+        let bit = value!(self, "lshr i64 {present}, {lane}");
+        let is_present = value!(self, "trunc i64 {bit} to i1");
+        let taken = value!(self, "select i1 {is_present}, i32 {taken}, i32 0");
+        self.keep(&taken);
     }
 
     pub(super) fn exchange(&mut self) {
         let distance = self.multiple(1, 95);
         let partner = value!(self, "add i32 %local, {distance}");
         let partner = value!(self, "urem i32 {partner}, %count");
-        match self.pick(&["0", "2", "2", "1"]) {
+        let taken = match self.pick(&["0", "2", "2", "1"]) {
             "1" => self.swap("ptr addrspace(1)", "%mail", &partner, Some("1")),
             flags => self.swap("ptr addrspace(3)", "@cells", &partner, Some(flags)),
-        }
+        };
+        self.keep(&taken);
     }
 }
