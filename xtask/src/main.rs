@@ -3,6 +3,7 @@
 mod bench;
 mod corpus;
 mod differential;
+mod formulas;
 mod fuzz;
 mod generate;
 mod kernels;
@@ -29,6 +30,8 @@ enum Task {
     Fuzz(fuzz::Args),
     /// Checks that random programs give the same results after every pass and on the Vulkan device.
     Generate(generate::Args),
+    /// Checks that random integer formulas give the interpreter's results on the Vulkan device.
+    Formulas(formulas::Args),
     /// Measures how time and memory grow with the size of a function.
     Scaling(scaling::Args),
     /// Times the compiler, beside llvm-dis and metal2vulkan.
@@ -65,6 +68,7 @@ fn run(task: Task) -> anyhow::Result<()> {
         Task::Corpus(args) => corpus::run(&args),
         Task::Fuzz(args) => fuzz::run(&args),
         Task::Generate(args) => generate::run(&args),
+        Task::Formulas(args) => formulas::run(&args),
         Task::Scaling(args) => scaling::run(&args),
         Task::BenchKernels(args) => kernels::run(&args),
         Task::Fetch { libraries } => corpus::fetch(&libraries),
