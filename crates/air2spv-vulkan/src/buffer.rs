@@ -12,6 +12,10 @@ use crate::{Call, Device, Error};
 /// Allocations are padded to this, so that a shader can reach the last bytes through a wide view.
 const GRANULE: u64 = 16;
 
+/// A buffer up to this size goes where the host can reach it, if the device has such memory. That saves a transfer for
+/// each write and read, but such memory is scarce and slow for the host to read.
+const SMALL: u64 = 16 << 10;
+
 const MAPPABLE: vk::MemoryPropertyFlags = vk::MemoryPropertyFlags::from_raw(
     vk::MemoryPropertyFlags::HOST_VISIBLE.as_raw() | vk::MemoryPropertyFlags::HOST_COHERENT.as_raw(),
 );
@@ -38,7 +42,14 @@ impl Device {
 
     /// A buffer of `len` zeros.
     pub fn zeroed_buffer(&self, len: u64) -> Result<Buffer, Error> {
-        let buffer = Buffer::new(self, len, &[vk::MemoryPropertyFlags::DEVICE_LOCAL])?;
+        let local = vk::MemoryPropertyFlags::DEVICE_LOCAL;
+        let reachable = (len <= SMALL).then(|| Buffer::new(self, len, &[local | MAPPABLE]).ok()).flatten();
+        if let Some(buffer) = reachable {
+            // SAFETY: the mapping has that many bytes.
+            buffer.mapped(|start| unsafe { start.write_bytes(0, padded(len) as usize) })?;
+            return Ok(buffer);
+        }
+        let buffer = Buffer::new(self, len, &[local])?;
         // SAFETY: the buffer allows transfers.
         self.submit(|Recorder { device, commands }| unsafe {
             device.cmd_fill_buffer(commands, buffer.raw(), 0, vk::WHOLE_SIZE, 0);
