@@ -33,6 +33,7 @@ const LOWER: &[Pass] = &[
     Pass::new("legalize-types", Source, arithmetic::legalize::run),
     Pass::new("expand-arithmetic", Lowered, arithmetic::expand::run),
     Pass::new("tidy-lowered", Lowered, simplify::tidy),
+    Pass::new("reloads", Lowered, memory::reloads::run),
     Pass::new("widen", Lowered, memory::widen::run),
 ];
 
@@ -41,6 +42,7 @@ const STRUCTURE: &[Pass] = &[Pass::new("structure", Structured, structure::run)]
 const CONVERGE: &[Pass] = &[
     Pass::new("lockstep", Structured, converge::lockstep::run),
     Pass::new("converge", Converged, converge::run),
+    Pass::new("shield", Converged, arithmetic::shield::run),
     Pass::new("tidy", Converged, simplify::tidy),
 ];
 

@@ -10,7 +10,21 @@ use crate::{ConstantId, ConstantValue, Error, ErrorCode, Layout, Shader, Target}
 pub(crate) type Constants = Vec<(air_lower_passes::ConstantId, air_lower_passes::ConstantValue)>;
 
 /// How the host hands over buffers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    strum::Display,
+    strum::EnumString,
+    serde::Serialize,
+    serde::Deserialize,
+    schemars::JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum BufferMode {
@@ -21,6 +35,16 @@ pub enum BufferMode {
     DescriptorAndOffset,
     /// A device address, as a parameter.
     Address,
+}
+
+impl BufferMode {
+    pub(crate) fn of(mode: air_lower_passes::BufferMode) -> Self {
+        match mode {
+            air_lower_passes::BufferMode::DescriptorAndOffset => Self::DescriptorAndOffset,
+            air_lower_passes::BufferMode::Address => Self::Address,
+            _ => Self::Descriptor,
+        }
+    }
 }
 
 /// How much work an input may ask for. Past a limit, it is refused.

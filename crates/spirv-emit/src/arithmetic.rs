@@ -126,6 +126,7 @@ fn native_instruction(function: NativeFn) -> Native {
         NativeFn::BitReverse => Core(Op::BitReverse),
         NativeFn::FindUmsb => Extended(Glsl::FindUMsb),
         NativeFn::FindLsb => Extended(Glsl::FindILsb),
+        NativeFn::ExtractBits => Core(Op::BitFieldUExtract),
         NativeFn::FloatToSigned => Core(Op::ConvertFToS),
         NativeFn::FloatToUnsigned => Core(Op::ConvertFToU),
         NativeFn::Fnegate => Core(Op::FNegate),

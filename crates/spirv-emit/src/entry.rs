@@ -41,7 +41,8 @@ pub(crate) fn declare(
 }
 
 fn declare_workgroup(w: &mut Writer, host: &mut Host, workgroup: &Workgroup) {
-    if let Some((size, invocations)) = workgroup.size.zip(fixed_invocations(w.module)) {
+    if let Some((mut size, invocations)) = workgroup.size.zip(fixed_invocations(w.module)) {
+        size[0] /= workgroup.turns.unwrap_or(1).max(1);
         w.limit("invocations in a workgroup", invocations.into(), w.target.max_threads.into());
         w.mode(ExecutionMode::LocalSize, &if workgroup.linear.is_some() { [invocations, 1, 1] } else { size });
     } else {

@@ -170,7 +170,7 @@ impl Host {
 /// The invocations in the workgroup, if the threadgroup's size is fixed.
 pub(crate) fn fixed_invocations(module: &Module) -> Option<u32> {
     let workgroup = module.interface.workgroup.as_ref()?;
-    let threads = workgroup.size?.into_iter().fold(1, u32::saturating_mul);
+    let threads = workgroup.size?.into_iter().fold(1, u32::saturating_mul) / workgroup.turns.unwrap_or(1).max(1);
     Some(threads.checked_next_multiple_of(workgroup.linear.unwrap_or(1)).unwrap_or(u32::MAX))
 }
 

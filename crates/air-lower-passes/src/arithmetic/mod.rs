@@ -2,6 +2,7 @@
 //!
 //! Three passes run in order, and each leaves less for the next: [`packing`] removes the operations on vectors,
 //! [`legalize`] the types that Vulkan lacks, and [`expand`] the functions that it lacks or computes too loosely.
+//! At the very end, [`shield`] steers round the faults of drivers.
 
 mod bfloat;
 mod boolean;
@@ -15,3 +16,4 @@ pub(crate) mod legalize;
 mod library;
 mod odd_width;
 pub(crate) mod packing;
+pub(crate) mod shield;

@@ -12,6 +12,7 @@ use tir::{
 };
 
 use super::lanes::cooperative::interleaved;
+use super::turns::{self, Turns};
 use super::{DispatchOptions, LANES};
 use crate::{Cause, Options, Refusal};
 
@@ -20,6 +21,8 @@ use crate::{Cause, Options, Refusal};
 pub(super) enum Layout {
     /// The workgroup has the threadgroup's shape.
     Shaped,
+    /// Likewise, unless it is better for invocations to take [turns](super::turns).
+    Free,
     /// The workgroup is a line of whole simdgroups.
     Line,
     /// The workgroup is a line of full subgroups of this size, numbered by subgroup and lane.
@@ -46,6 +49,8 @@ pub(super) struct Thread {
     pub(super) full: Value,
     /// The threads from this simdgroup's first to the threadgroup's last, if there is a threadgroup.
     pub(super) remaining: Option<Value>,
+    /// The loop in which it stands for one thread after another, if it does.
+    pub(super) turns: Option<Turns>,
     grid: Option<Grid>,
 }
 
@@ -150,7 +155,7 @@ impl Thread {
         let b = &mut Builder::new(function, prologue);
         let is_interleaved = layout == Layout::Interleaved;
         let (linear, subgroup_size) = match layout {
-            Layout::Shaped => (None, None),
+            Layout::Shaped | Layout::Free => (None, None),
             Layout::Line => (Some(LANES), None),
             Layout::Subgroups(size) => (Some(size), Some(size)),
             Layout::Interleaved => (Some(LANES), Some(LANES)),
@@ -165,15 +170,25 @@ impl Thread {
                     is_interleaved,
                     full: yes,
                     remaining: None,
+                    turns: None,
                     grid: None,
                 });
             }
         };
         let promise = promise(interface, options)?;
         let (size, whole_groups) = (promise.threadgroup_size, promise.whole_groups);
-        interface.workgroup = Some(Workgroup { size, linear, subgroup_size, whole_groups, ..Workgroup::default() });
+        let turns = turns::count(interface, &promise).filter(|_| layout == Layout::Free);
+        interface.workgroup =
+            Some(Workgroup { size, linear, turns, subgroup_size, whole_groups, ..Workgroup::default() });
 
         let mut grid = Grid::new(b, &promise);
+        let turns = turns.map(|count| {
+            let (turns, stride) =
+                (Turns::new(b.function, count), b.binary_with(Binary::Udiv, grid.size[0], count.into()));
+            let skipped = b.mul(turns.current, stride);
+            grid.local[0] = b.add(grid.local[0], skipped);
+            turns
+        });
         let count = volume(b, grid.extent);
         let divides = |b: &mut Builder, by: u32| {
             let rest = b.binary_with(Binary::And, count, u64::from(by - 1));
@@ -195,7 +210,7 @@ impl Thread {
         };
         let first = b.sub(index, lane);
         let (full, remaining) = (divides(b, LANES), Some(b.sub(count, first)));
-        Ok(Self { prologue, live, index, lane, is_interleaved, full, remaining, grid: Some(grid) })
+        Ok(Self { prologue, live, index, lane, is_interleaved, full, remaining, turns, grid: Some(grid) })
     }
 
     /// Replaces Metal's positions and sizes, and puts the prologue in its place.

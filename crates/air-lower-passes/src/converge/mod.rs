@@ -5,13 +5,15 @@
 //!
 //! [`lockstep`] first spells out the order that Metal's lanes get for free. The rest is one pass, since no level lies
 //! between its steps: [`dispatch`] finds each invocation's place in Metal's grid, [`mask`] brings all invocations to
-//! each operation that needs them all, and [`lanes`] builds the SIMD operations from what the target has.
+//! each operation that needs them all, and [`lanes`] builds the SIMD operations from what the target has. Threads that
+//! never meet need neither, and may take [`turns`].
 
 mod dispatch;
 mod lanes;
 pub(crate) mod lockstep;
 mod mask;
 mod memory;
+mod turns;
 
 use tir::analysis::regions::Regions;
 use tir::analysis::uniformity::{Uniform, Uniformity};
@@ -121,6 +123,7 @@ fn converge(module: &mut Module, function: &mut Function, context: &Context) -> 
     let transport = Transport::choose(stage, target);
     let layout = match census.layout(transport) {
         Layout::Subgroups(LANES) if cooperative::suits(stage, function, target) => Layout::Interleaved,
+        Layout::Shaped if census.is_empty() && turns::suit(module, function) => Layout::Free,
         layout => layout,
     };
     let thread = Thread::place(&mut module.interface, function, layout, context.options)?;
@@ -129,7 +132,9 @@ fn converge(module: &mut Module, function: &mut Function, context: &Context) -> 
     } else {
         cooperate(module, function, &thread, (census, transport), context)?;
     }
-    thread.answer_positions(function)
+    thread.answer_positions(function)?;
+    thread.turns.inspect(|turns| turns.enclose(function));
+    Ok(())
 }
 
 /// Lowers the barriers and SIMD operations.

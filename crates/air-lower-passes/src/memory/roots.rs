@@ -1,5 +1,6 @@
 //! Decides how each root is addressed: through which view, and in what unit its offsets count.
 
+use rustc_hash::FxHashSet;
 use tir::analysis::{Cfg, Pointee, Pointers, Provenance, Root, infer_pointees};
 use tir::interface::{Argument, Resource, Setting};
 use tir::target::{Feature, Target};
@@ -25,6 +26,8 @@ pub(super) struct Plan {
     /// Offsets count in this many bytes: a power of two that divides every step and access. Most are then indices as
     /// they stand.
     pub unit: u32,
+    /// Whether it is written, and some pointer has both it and another root.
+    pub is_written_and_mixed: bool,
 }
 
 pub(super) fn plan(
@@ -35,12 +38,13 @@ pub(super) fn plan(
     target: &Target,
 ) -> Table<Global, Plan> {
     let pointees = infer_pointees(function, cfg, pointers);
-    let mut plans = Table::new(&module.globals, Plan { storage: Storage::Handle, space: Space::Device, unit: 1 });
+    let blank = Plan { storage: Storage::Handle, space: Space::Device, unit: 1, is_written_and_mixed: false };
+    let mut plans = Table::new(&module.globals, blank);
     for (id, global) in module.globals.iter() {
         let pointee = pointees.get(&Root::Global(id)).copied();
         let storage = storage(global, pointee, target);
         let widest = if let Storage::Array(element) = storage { element.size() } else { 4 };
-        plans[id] = Plan { storage, space: global.space, unit: pointee.map_or(1, Pointee::grain).min(widest) };
+        plans[id] = Plan { storage, space: global.space, unit: pointee.map_or(1, Pointee::grain).min(widest), ..blank };
     }
 
     let mut limit = |pointer: Value, bytes: u64| {
@@ -48,18 +52,23 @@ pub(super) fn plan(
             plans[root].unit = crate::bits::align_at(plans[root].unit, bytes);
         }
     };
+    let mut written = FxHashSet::default();
     for &value in cfg.order().iter().flat_map(|&block| &function[block].body) {
         let ValueData { op, ty, ref args, .. } = function[value];
         match op {
             Op::PtrAdd(scale) => limit(args[0], function.as_const(args[1]).unwrap_or(1).wrapping_mul(scale.into())),
             Op::Cast(Cast::Bits) if ty.space().is_none() => limit(args[0], 1),
+            Op::Store(_) | Op::Atomic(..) => _ = written.insert(pointers.provenance(args[0])),
             Op::Graphics(_) => args.iter().for_each(|&arg| limit(arg, 1)),
             _ => {}
         }
     }
-    for root in pointers.classes().iter().flatten() {
-        if let Root::Global(root) = *root {
-            plans[root].unit = 1;
+    for (class, roots) in (0..).zip(pointers.classes()) {
+        for &root in roots {
+            let Root::Global(global) = root else { continue };
+            plans[global].unit = 1;
+            plans[global].is_written_and_mixed |=
+                written.contains(&Provenance::Class(class)) || written.contains(&Provenance::One(root));
         }
     }
     plans

@@ -94,7 +94,8 @@ fn switch(b: &mut Builder, selector: Value, cases: Vec<Case>, default: Edge, coo
         [only] => Exit::Jump(only.clone()),
         [default, other] => {
             let tests: Values = way_of_case.iter().map(|&(case, _)| is_case(b, case)).collect();
-            let any = tests[1..].iter().fold(tests[0], |any, &test| b.or(any, test));
+            // At most one holds. With `or`, NVIDIA's driver can mistake which lanes take the branch together.
+            let any = tests[1..].iter().fold(tests[0], |any, &test| b.xor(any, test));
             Exit::Branch(any, [other.clone(), default.clone()])
         }
         // Vulkan keeps threads together in an arm only if their selectors are equal.

@@ -3,7 +3,7 @@
 use strum::IntoEnumIterator;
 use tir::{Binary, Cast, Compare, GroupOp, IntFn, Op, Reduction, Scalar, Simd, Span, Width, eval};
 
-use crate::rig::{applying, check, inputs, kernel};
+use crate::rig::{applying, check, inputs, kernel, lower};
 
 pub(crate) fn widths() -> impl Iterator<Item = Scalar> + Clone {
     [1, 3, 8, 12, 16, 24, 32, 33, 64].into_iter().map(Scalar::int)
@@ -56,6 +56,31 @@ fn the_library_keeps_its_meaning() {
             operands[numbers + 1] %= positions - operands[numbers];
         }
         check(applying(Op::Int(function), &types, ty), ty, &inputs);
+    }
+}
+
+#[test]
+fn what_drivers_get_wrong_is_respelled_and_keeps_its_meaning() {
+    let (byte, short, word, long) = (Scalar::Int(8), Scalar::Int(16), Scalar::Int(32), Scalar::Int(64));
+    let cases = [
+        (short, long, "%n = sub i16 0, %x0\n%r: i64 = cast.sext %n"),
+        (byte, byte, "%n = sub %x1, %x0\n%r = ashr %n, 3"),
+        (byte, Scalar::Bool, "%n = sub %x1, %x0\n%r = ult %n, 128"),
+        (short, short, "%n = sub %x1, %x0\n%r = native.smin %n, %x1"),
+        (short, Scalar::Float, "%n = sub %x1, %x0\n%r: f32 = cast.from_signed %n"),
+        (short, short, "%r = lshr %x0, 8"),
+        (long, long, "%r = shl %x0, 31"),
+        (long, Scalar::Bool, "%s = shl %x0, 1\n%r = slt %s, %x1"),
+        (long, Scalar::Bool, "%s = shl %x0, 32\n%r = ule %s, %x1"),
+        (word, word, "%r = native.sabs %x0"),
+        (byte, word, "%s = add %x0, %x1\n%w: i32 = cast.zext %s\n%r = native.bit_count %w"),
+        (long, long, "%bit = and %x0, 1\n%r = mul %x1, %bit"),
+    ];
+    for (ty, result, body) in cases {
+        let source = kernel(&[ty; 2], result, body);
+        check(source.clone(), result, &inputs(&[ty; 2]));
+        let size = |module: &tir::Module| module.functions[module.entry].instructions().count();
+        assert!(size(&lower(source.clone()).unwrap()) > size(&source), "{body}");
     }
 }
 

@@ -31,9 +31,12 @@ pub(crate) fn applying(op: Op, operands: &[Scalar], result: Scalar) -> Module {
 
 pub(crate) fn lower(mut module: Module) -> Result<Module, Refusal> {
     let options = Options::new(Target::desktop());
-    let mut ours =
-        passes().filter(|pass| ["expand-packing", "legalize-types", "expand-arithmetic"].contains(&pass.name));
-    ours.try_for_each(|pass| pass.run(&mut module, &Context::new(&[], &options))).map(|()| module)
+    let mut ours = passes()
+        .filter(|pass| ["expand-packing", "legalize-types", "expand-arithmetic", "shield"].contains(&pass.name));
+    ours.try_for_each(|pass| pass.run(&mut module, &Context::new(&[], &options)))?;
+    // The passes between these have not run.
+    module.level = tir::Level::Lowered;
+    Ok(module)
 }
 
 fn launch(inputs: &[Operands]) -> Run {

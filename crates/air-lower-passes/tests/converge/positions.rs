@@ -2,7 +2,8 @@
 
 use std::array::from_fn;
 
-use test_support::{bytes, kernel_text};
+use air2spv::Dispatch;
+use test_support::{bytes, compile, kernel_text, options, run_shader};
 
 use crate::machines::{Grid, check};
 
@@ -86,6 +87,31 @@ const GRIDS: [Grid; 4] = [
 fn a_shaped_workgroup_knows_every_position() {
     for grid in GRIDS {
         check(&kernel(grid, "%last = add i32 0, 7"), grid, &[], &expected(grid, |_| 7));
+    }
+}
+
+#[test]
+fn invocations_that_take_turns_know_every_position() {
+    for threads in [[1100, 2, 1], [2048, 1, 1]] {
+        let grid = Grid { threads, size: [1024, 1, 1] };
+        let (text, records) = (kernel(grid, "%last = add i32 0, 7"), expected(grid, |_| 7));
+        check(&text, grid, &[], &records);
+        let shader = compile(&text, &options().threadgroup_size(grid.size));
+        assert_eq!(shader.reflection().threadgroup.as_ref().unwrap().invocations(grid.size), 256);
+        assert!(run_shader(&shader, &Dispatch::threads(threads, grid.size), &[vec![0; records.len()]])[0] == records);
+    }
+}
+
+#[test]
+fn threads_that_loop_or_meet_take_no_turns() {
+    let grid = Grid { threads: [1024, 1, 1], size: [1024, 1, 1] };
+    let meet = "%last = call i32 @air.simd_sum.u.i32(i32 1)";
+    let wait = "%last = load volatile i32, ptr addrspace(1) %out";
+    let go_round = "br label %loop\nloop:\n%last = load i32, ptr addrspace(1) %out
+        store i32 0, ptr addrspace(1) %out\n%done = icmp eq i32 %last, 0\nbr i1 %done, label %end, label %loop\nend:";
+    for last in [meet, wait, go_round] {
+        let shader = compile(kernel(grid, last), &options().threadgroup_size(grid.size));
+        assert_eq!(shader.reflection().threadgroup.as_ref().unwrap().turns, None, "{last}");
     }
 }
 

@@ -207,7 +207,7 @@ fn a_threadgroup_variable_is_seen_as_pairs_only_if_every_access_is_one() {
 }
 
 #[test]
-fn a_buffer_that_is_updated_keeps_one_view() {
+fn a_buffer_that_is_read_before_it_is_written_is_widened() {
     let text = "fn @main() {
       %i = position.thread_position_in_grid.x
       %p = ptr_add.8 @out, %i
@@ -217,7 +217,28 @@ fn a_buffer_that_is_updated_keeps_one_view() {
       return
     }";
     check(text, &[3; 8]);
-    assert_eq!(accessed(text), [Type::I32; 4]);
+    assert_eq!(accessed(text), [Type::lanes_of(tir::Scalar::Int(32), 2); 2]);
+}
+
+#[test]
+fn only_a_buffer_that_is_read_after_it_is_written_is_kept_in_order() {
+    // Whether the stores are coherent, and volatile.
+    let marks = |body: &str| {
+        let module =
+            through(&format!("fn @main() {{\n%i = position.thread_position_in_grid.x\n{body}\nreturn\n}}"), "widen");
+        let entry = &module.functions[module.entry];
+        let mark = |value: tir::Value| {
+            if let Op::Store(it) = entry[value].op { Some([it.coherent, it.volatile]) } else { None }
+        };
+        entry.instructions().find_map(mark).unwrap()
+    };
+    let (load, store) = ("%p = ptr_add.4 @a, %i\n%x: i32 = load.pointer.4 %p", "store.pointer.4 @a, %i");
+    let keep = "store.pointer.4 @out, %x";
+    assert_eq!(marks(&format!("{load}\n{store}\n{keep}")), [false, false]);
+    assert_eq!(marks(&format!("{store}\n{load}\n{keep}")), [true, false]);
+    assert_eq!(marks(&format!("store.pointer.1 @a, i8 1\n{load}\n{keep}")), [true, true]);
+    let looping = format!("jump again\nagain:\n{load}\n{store}\n%more = ne %x, 0\nbranch %more, again, done\ndone:");
+    assert_eq!(marks(&looping), [true, false]);
 }
 
 #[test]

@@ -35,6 +35,22 @@ fn a_loop_swaps_two_buffers_as_it_walks() {
 }
 
 #[test]
+fn a_buffer_that_is_written_by_address_is_read_by_address() {
+    let body = "%own_a = ptr_add.4 @a, %i
+      %own_b = ptr_add.4 @b, %i
+      %p = select %odd, %own_a, %own_b
+      %same = eq @a, @b
+      %new: i32 = cast.zext %same
+      store.pointer.4 %p, %new
+      %x: i32 = load.pointer.4 %own_a";
+    let text = per_thread("", body);
+    check(&text, &[10, 0, 12, 0]);
+    assert!(needs_addresses(&text));
+    let is_element_load = |op| matches!(op, Op::Load(access) if access.place == tir::Place::Element);
+    assert_eq!(count(&through(&text, "tidy-lowered"), is_element_load), 0);
+}
+
+#[test]
 fn a_walk_down_ends_one_before_the_start() {
     let body = "%last = ptr_add.4 @a, %i
       jump walk(%last, i32 0)

@@ -1,7 +1,7 @@
 //! Hands buffers over in the way that a module was compiled for.
 
 use air2spv::reflection::HostValue;
-use air2spv::{Arguments, Feature, Reflection};
+use air2spv::{Arguments, BufferMode, Feature, Reflection};
 use ash::vk;
 
 use super::Sets;
@@ -49,7 +49,7 @@ impl Sets<'_> {
             let has_null = device.target().has(Feature::NullDescriptor);
             return Ok(Descriptor::Buffer(if has_null { null } else { self.zeros()?.descriptor(0) }));
         };
-        let start = if parameters(shader).any(|value| value == HostValue::BufferOffset(index)) { 0 } else { offset };
+        let start = if shader.buffer_mode == BufferMode::DescriptorAndOffset { 0 } else { offset };
         let (alignment, range) = (device.limits().min_storage_buffer_offset_alignment, buffer.descriptor_range());
         let reason = if !start.is_multiple_of(alignment) {
             format!("at byte {start}, and a descriptor starts at a multiple of {alignment}: compile it for offsets")

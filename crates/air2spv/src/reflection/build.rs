@@ -13,7 +13,7 @@ use super::{
     Specialization, Threadgroup, ThreadgroupBuffer, VERSION,
 };
 use crate::options::Constants;
-use crate::{ConstantId, Stage, graphics};
+use crate::{BufferMode, ConstantId, Stage, graphics};
 
 pub(crate) fn reflect(module: &Module, output: &Output, layout: &spirv_emit::Layout, options: &Options) -> Reflection {
     let parameters = |list: &[spirv_emit::Parameter]| list.iter().map(|one| parameter(module, one)).collect();
@@ -23,6 +23,7 @@ pub(crate) fn reflect(module: &Module, output: &Output, layout: &spirv_emit::Lay
         name: module.interface.name.clone(),
         stage: Stage::of(module.interface.stage),
         entry_point: layout.entry_point.clone(),
+        buffer_mode: BufferMode::of(options.buffers),
         buffers: buffers(module, output),
         graphics: graphics::reflect(module, output, options),
         function_constants: function_constants(module),
@@ -133,6 +134,7 @@ fn threadgroup(module: &Module, output: &Output, shape: &Workgroup, options: &Op
         size: shape.size,
         max_threads: module.interface.max_threads,
         linear: shape.linear,
+        turns: shape.turns,
         subgroup_size: shape.subgroup_size,
         whole_groups: shape.whole_groups,
         splittable: module.interface.stage == interface::Stage::Kernel && !options.dispatch.unsplit && !base_is_shared,

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use build::{reflect, unknown_constants};
 
 use crate::graphics::GraphicsReflection;
-use crate::{Error, ErrorCode, Feature, Stage, stored};
+use crate::{BufferMode, Error, ErrorCode, Feature, Stage, stored};
 
 /// The version of the JSON form. Fields may be added within a version.
 pub const VERSION: u32 = 1;
@@ -46,6 +46,8 @@ reflected! {
         pub stage: Stage,
         /// The name of the module's entry point.
         pub entry_point: String,
+        /// How the host hands buffers over.
+        pub buffer_mode: BufferMode,
         /// The buffer arguments that function constants leave switched on.
         pub buffers: Vec<Buffer>,
         /// Textures, samplers, and the inputs and outputs of a stage that draws.
@@ -174,6 +176,8 @@ reflected! {
         pub max_threads: Option<u32>,
         /// If set, the workgroup has one dimension: the thread count, rounded up to a multiple of this.
         pub linear: Option<u32>,
+        /// If set, the workgroup is this many times narrower, and each invocation runs as many threads in turn.
+        pub turns: Option<u32>,
         /// If set, the pipeline must require full subgroups of this size.
         pub subgroup_size: Option<u32>,
         /// Whether the grid must be a whole number of threadgroups.
@@ -286,6 +290,7 @@ impl Threadgroup {
     /// The invocations of the workgroup that runs a threadgroup of this size.
     pub fn invocations(&self, size: [u32; 3]) -> u64 {
         let threads = size.into_iter().fold(1, |product: u64, side| product.saturating_mul(side.into()));
+        let threads = threads / u64::from(self.turns.unwrap_or(1).max(1));
         threads.checked_next_multiple_of(self.linear.unwrap_or(1).into()).unwrap_or(u64::MAX)
     }
 }

@@ -183,6 +183,9 @@ pub struct Workgroup {
     /// If set, the workgroup has one dimension: the threadgroup's thread count, rounded up to a multiple of this.
     /// Otherwise it has the threadgroup's shape.
     pub linear: Option<u32>,
+    /// If set, the workgroup is this many times narrower than the threadgroup, and each invocation runs as many threads.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub turns: Option<u32>,
     /// If set, the pipeline must have full subgroups of this size.
     pub subgroup_size: Option<u32>,
     /// Whether the grid must be a whole number of threadgroups.

@@ -22,6 +22,8 @@ mnemonics! {
         FindUmsb,
         /// Of an `i32`; -1 for zero.
         FindLsb,
+        /// `(i32, i32 offset, i32 count)`: a field with zeros on top, undefined if it runs past the end.
+        ExtractBits,
         /// `(float) -> integer`, undefined out of range.
         FloatToSigned,
         /// `(float) -> integer`, undefined out of range.

@@ -142,7 +142,7 @@ fn handles_pointers(op: Op) -> bool {
 fn handles_vectors(op: Op) -> bool {
     match op {
         Op::Group(op) => matches!(op, GroupOp::MatrixMultiply | GroupOp::Subgroup(_)),
-        Op::Query(_) => true,
+        Op::Query(_) | Op::Cast(Cast::Bits) => true,
         _ => matches!(op, Op::Compose | Op::Extract(_) | Op::Load(_) | Op::Store(_) | Op::Call(_) | Op::Graphics(_)),
     }
 }

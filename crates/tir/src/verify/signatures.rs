@@ -144,6 +144,7 @@ fn native(function: NativeFn, args: &[Type], ty: Type) -> bool {
         Sabs => ty.is_int() && all_are(args, 1, ty),
         Smin | Smax | Umin | Umax | UmulHi | SmulHi => ty.is_int() && all_are(args, 2, ty),
         BitCount | BitReverse | FindUmsb | FindLsb => ty == Type::I32 && all_are(args, 1, ty),
+        ExtractBits => ty == Type::I32 && all_are(args, 3, ty),
         FloatToSigned | FloatToUnsigned => ty.is_int() && matches!(args, [Type::Scalar(x)] if x.is_float()),
         Divide | Nmin | Nmax => ty.is_float() && all_are(args, 2, ty),
         Fma => ty.is_float() && all_are(args, 3, ty),

@@ -156,10 +156,12 @@ impl Lowering<'_> {
             && (self.options.buffers == BufferMode::Address || self.pointers.observes_addresses())
     }
 
-    /// The root into which a pointer is only an offset.
+    /// The root into which a pointer is only an offset. A buffer that changes is never reached both by address and
+    /// through its descriptor, since a driver need not see that the two are one.
     fn offset_root(&self, pointer: Value) -> Option<GlobalId> {
         let Provenance::One(Root::Global(root)) = self.pointers.provenance(pointer) else { return None };
-        (self.plans[root].storage != Storage::Buffer || self.options.buffers != BufferMode::Address).then_some(root)
+        let only_by_address = self.options.buffers == BufferMode::Address || self.plans[root].is_written_and_mixed;
+        (!(only_by_address && self.is_addressed(root))).then_some(root)
     }
 
     fn number_type(&self, pointer: Value) -> Type {

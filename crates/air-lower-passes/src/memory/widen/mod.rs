@@ -37,7 +37,6 @@ pub(crate) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal>
     if groups.is_empty() {
         return Ok(());
     }
-    drop_updated_buffers(function, &mut groups);
     let offset_bits = LowBits::new(context.options.buffer_alignment.max(1).trailing_zeros(), 0);
     let promised =
         |data: &ValueData| if data.op == Op::Host(HostValue::BufferOffset) { offset_bits } else { LowBits::UNKNOWN };
@@ -48,18 +47,6 @@ pub(crate) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal>
         merge::merge(&mut module.functions[module.entry], &runs);
     }
     Ok(())
-}
-
-/// Drops the groups in each buffer that is both loaded from and stored to. Merging would give it a second view, and
-/// NVIDIA's driver can miss that a store through one changes what a load through the other finds.
-fn drop_updated_buffers(function: &Function, groups: &mut Vec<Group>) {
-    let mut uses = FxHashMap::<Value, [bool; 2]>::default();
-    for data in function.instructions().map(|value| &function[value]) {
-        if let Op::Load(_) | Op::Store(_) = data.op {
-            uses.entry(data.args[0]).or_default()[usize::from(matches!(data.op, Op::Store(_)))] = true;
-        }
-    }
-    groups.retain(|group| group.key.shared || uses[&group.key.buffer] != [true; 2]);
 }
 
 /// Drops the runs in each threadgroup variable that also has an access outside them.

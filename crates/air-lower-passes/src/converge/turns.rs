@@ -1,0 +1,79 @@
+//! Runs a large threadgroup of independent threads on a smaller workgroup, whose invocations take several turns.
+//!
+//! A GPU has room for only one or two workgroups of 1,024 on each core, and starts the next when the last invocation of
+//! one has ended. For a short kernel that wait is a tenth of the time.
+
+use tir::interface::{Interface, Stage};
+use tir::{
+    Binary, Block, BlockData, Builder, Compare, Edge, Exit, Function, Merge, Module, Op, Space, Type, Unroll, Value,
+};
+
+use super::DispatchOptions;
+
+/// The threads in a row of the threadgroup, from which on it is divided.
+const LONG_ROW: u32 = 1024;
+const TURNS: u32 = 4;
+
+/// Whether the threads are short, and none can tell when the others run or has memory of its own. Long threads gain
+/// nothing from turns, and a small grid of them would take several times as long.
+pub(super) fn suit(module: &Module, function: &Function) -> bool {
+    let is_plain = |value: Value| match function[value].op {
+        Op::Load(access) | Op::Store(access) => {
+            let global = function.as_global(function[value].args[0]).map(|global| &module.globals[global]);
+            let in_buffer = global.is_none_or(|global| matches!(global.space, Space::Device | Space::Constant));
+            in_buffer && !access.volatile && !access.coherent
+        }
+        Op::Atomic(..) | Op::Fence(..) | Op::Graphics(_) | Op::Query(_) => false,
+        _ => true,
+    };
+    let is_loop = |block: &BlockData| matches!(block.merge, Some(Merge::Loop { .. }));
+    !function.blocks.values().any(is_loop) && function.instructions().all(is_plain)
+}
+
+/// How many threads each invocation runs, if that is several.
+pub(super) fn count(interface: &Interface, promise: &DispatchOptions) -> Option<u32> {
+    let is_long = promise.threadgroup_size.is_some_and(|[width, ..]| width.is_multiple_of(LONG_ROW));
+    (is_long && interface.stage == Stage::Kernel).then_some(TURNS)
+}
+
+/// The loop over an invocation's threads.
+pub(super) struct Turns {
+    header: Block,
+    count: u32,
+    /// Which turn it is.
+    pub(super) current: Value,
+}
+
+impl Turns {
+    pub(super) fn new(function: &mut Function, count: u32) -> Self {
+        let header = function.add_block(&[Type::I32]);
+        Self { header, count, current: function[header].params[0] }
+    }
+
+    /// Puts the whole function in the loop.
+    pub(super) fn enclose(&self, function: &mut Function) {
+        let &Self { header, count, current } = self;
+        let blocks = function.reverse_postorder();
+        let [first, last, latch, merge] = [(); 4].map(|()| function.add_block(&[]));
+        for block in blocks {
+            if let Exit::Return(_) = function[block].exit {
+                function[block].exit = Exit::Jump(Edge::new(last, &[]));
+            }
+        }
+        function[first] = std::mem::take(&mut function[Function::ENTRY]);
+        let mut b = Builder::new(function, Function::ENTRY);
+        let zero = b.i32(0);
+        b.jump(header, &[zero]);
+        b.block = header;
+        b.jump(first, &[]);
+        b.block = last;
+        let next = b.binary_with(Binary::Add, current, 1);
+        let again = b.compare_with(Compare::Ult, next, count.into());
+        b.jump(latch, &[]);
+        b.block = latch;
+        b.exit(Exit::Branch(again, [Edge::new(header, &[next]), Edge::new(merge, &[])]));
+        function[header].merge = Some(Merge::Loop { latch, merge });
+        function[header].unroll = Unroll::Never;
+        function[merge].exit = Exit::Return(None);
+    }
+}

@@ -1,0 +1,76 @@
+//! Keeps a driver from reordering the accesses to a buffer in which a load may follow a store.
+//!
+//! NVIDIA's 580 drivers gather stores to neighbouring elements at the last of them, even past a load of what an earlier
+//! one wrote, unless the buffer is coherent. They also miss that a load overlaps a store of another size, unless it is
+//! volatile. Most kernels only read a buffer, only write it, or read before they write, and those stay as they are.
+//!
+//! Needs: lowered code. Leaves: the same.
+
+use tir::analysis::Cfg;
+use tir::{Function, Global, GlobalId, Module, Op, Place, Space, Table, Type, ValueData};
+
+use crate::{Context, Refusal};
+
+/// What the code does with one buffer.
+#[derive(Clone, Copy, Default)]
+struct Traffic {
+    is_stored: bool,
+    /// Where the last stretch that loads from it starts.
+    loaded_in: Option<u32>,
+    is_reloaded: bool,
+    /// The first type that it is seen as.
+    view: Option<Type>,
+    has_several_views: bool,
+}
+
+pub(crate) fn run(module: &mut Module, _: &Context) -> Result<(), Refusal> {
+    let traffic = survey(module, &module.functions[module.entry]);
+    if !module.globals.iter().any(|(id, _)| traffic[id].is_reloaded) {
+        return Ok(());
+    }
+    let function = &mut module.functions[module.entry];
+    for value in function.instructions().collect::<Vec<_>>() {
+        if let Some(buffer) = subject(function, &function[value]).map(|id| traffic[id]).filter(|it| it.is_reloaded)
+            && let Op::Load(access) | Op::Store(access) = &mut function[value].op
+        {
+            access.coherent = true;
+            access.volatile |= buffer.has_several_views;
+        }
+    }
+    Ok(())
+}
+
+/// The global that an instruction loads from or stores to.
+fn subject(function: &Function, data: &ValueData) -> Option<GlobalId> {
+    let (Op::Load(access) | Op::Store(access)) = data.op else { return None };
+    function.as_global(data.args[0]).filter(|_| access.place == Place::Element)
+}
+
+/// Walks the blocks in order. Those of a loop form one *stretch*, in which any access may follow any other.
+fn survey(module: &Module, function: &Function) -> Table<Global, Traffic> {
+    let cfg = Cfg::new(function);
+    let (mut traffic, mut stretch) = (Table::new(&module.globals, Traffic::default()), 0..0);
+    for (position, &block) in (0..).zip(cfg.order()) {
+        if position >= stretch.end {
+            stretch = position..position;
+        }
+        let latches = cfg.retreating(block).iter().map(|edge| cfg.position(edge.from) + 1);
+        stretch.end = latches.fold(stretch.end, u32::max);
+        for data in function[block].body.iter().map(|&value| &function[value]) {
+            let Some(id) = subject(function, data).filter(|&id| module.globals[id].space == Space::Device) else {
+                continue;
+            };
+            let (buffer, stored) = (&mut traffic[id], data.args.get(2));
+            let view = stored.map_or(data.ty, |&stored| function[stored].ty);
+            buffer.has_several_views |= *buffer.view.get_or_insert(view) != view;
+            if stored.is_some() {
+                buffer.is_reloaded |= !stretch.is_empty() && buffer.loaded_in == Some(stretch.start);
+                buffer.is_stored = true;
+            } else {
+                buffer.is_reloaded |= buffer.is_stored;
+                buffer.loaded_in = Some(stretch.start);
+            }
+        }
+    }
+    traffic
+}
