@@ -36,7 +36,7 @@ pub fn open(file: &[u8], limits: &Limits) -> Result<Contents, Error> {
     open_filtered(file, limits, &|_| true)
 }
 
-/// Lists only the entry points whose names are `wanted`. The others are checked as by [`open`], and take no memory.
+/// Lists only the entry points whose names are `wanted`. The others take no memory, and damage in them may go unseen.
 pub fn open_filtered(file: &[u8], limits: &Limits, wanted: &dyn Fn(&[u8]) -> bool) -> Result<Contents, Error> {
     container::open(file, limits, wanted).map_err(|error| *error)
 }

@@ -14,7 +14,7 @@ use crate::files::names;
 use crate::terminal::{self, Stop};
 use crate::values::{Pair, choice};
 
-/// Where the functions are.
+// Where the functions are.
 #[derive(clap::Args)]
 pub(crate) struct Input {
     /// A .metallib, AIR bitcode, LLVM text, a Mach-O file or a folder to search; `-` is standard input

@@ -8,11 +8,12 @@ use std::time::Duration;
 use air2spv::Entry;
 use anyhow::{Context, Result, ensure};
 
+use super::best_of_three;
 use super::process::measure;
 use crate::shell;
 
 /// metal2vulkan gets 10 s of processor time and 4 GiB, and a run that it does not finish counts as far as it came.
-const CONFINED: &str = r#"ulimit -t 10 -v 4194304; exec "$0" module.air module.spv"#;
+const CONFINED: &str = "ulimit -t 10 -v 4194304";
 
 pub(super) struct Yardsticks {
     llvm_dis: PathBuf,
@@ -43,11 +44,16 @@ impl Yardsticks {
         self.metal2vulkan.as_ref().map(|program| {
             let folder = tempfile::tempdir()?;
             fs::write(folder.path().join("module.air"), entry.bytes())?;
-            let mut command = Command::new("bash");
-            command.args(["-c", CONFINED]).arg(program).current_dir(folder.path()).env("TMPDIR", folder.path());
             // It runs whatever is called `llvm-dis`.
-            let llvm = self.llvm_dis.canonicalize()?.with_file_name("");
-            Ok(measure(command.env("PATH", shell::prepend("PATH", llvm)?))?.time)
+            let path = shell::prepend("PATH", self.llvm_dis.canonicalize()?.with_file_name(""))?;
+            let confined = |script: &str| -> Result<Duration> {
+                let mut command = Command::new("bash");
+                command.args(["-c", &format!("{CONFINED}; {script}")]).arg(program).current_dir(folder.path());
+                Ok(measure(command.env("TMPDIR", folder.path()).env("PATH", &path))?.time)
+            };
+            // The shell's own time is not counted.
+            let whole = best_of_three(|| confined(r#"exec "$0" module.air module.spv"#))?;
+            Ok(whole.saturating_sub(best_of_three(|| confined("exit"))?))
         })
     }
 }

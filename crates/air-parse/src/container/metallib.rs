@@ -48,6 +48,9 @@ pub(super) fn list(file: &[u8], start: usize, limits: &Limits, wanted: Wanted, c
     limits.check_entries(contents.entries.len() as u64 + u64::from(count))?;
     let base = start + header.modules.start;
     for _ in 0..count {
+        if table.skip_unless(wanted) {
+            continue;
+        }
         let function = table.function()?;
         let range = function
             .module(&library[header.modules.clone()])
@@ -95,6 +98,17 @@ impl<'a> Table<'a> {
         let (first, rest) = self.0.split_first_chunk().ok_or_else(|| Box::new(Self::CUT))?;
         self.0 = rest;
         Ok(*first)
+    }
+
+    /// Passes over the next function without reading its tags, if it has the usual form and is not wanted.
+    fn skip_unless(&mut self, wanted: Wanted) -> bool {
+        let rest = || {
+            let [s0, s1, s2, s3, b'N', b'A', b'M', b'E', n0, n1] = bytes_at(self.0, 0)? else { return None };
+            let (entry, rest) = self.0.split_at_checked(u32::from_le_bytes([s0, s1, s2, s3]) as usize)?;
+            let name = entry.get(10..10 + usize::from(u16::from_le_bytes([n0, n1])))?.strip_suffix(b"\0")?;
+            (!wanted(name) && entry.ends_with(b"ENDT")).then_some(rest)
+        };
+        rest().map(|rest| self.0 = rest).is_some()
     }
 
     fn function(&mut self) -> Result<Function<'a>> {

@@ -107,6 +107,19 @@ fn a_metallib_is_listed_without_reading_its_modules() {
 }
 
 #[test]
+fn a_filter_finds_the_same_entries_whatever_sizes_the_table_states() {
+    let file = forge::metallib(&[(b"first", KERNEL, b"a"), (b"second", KERNEL, b"bc"), (b"third", KERNEL, b"def")]);
+    let size_at = file.windows(4).position(|tag| tag == b"NAME").unwrap() - 4;
+    let stated = file[size_at];
+    for size in [stated, stated - 4, stated + 1, 0, 255] {
+        let mut file = file.clone();
+        file[size_at] = size;
+        let found = air_parse::open_filtered(&file, &Limits::default(), &|name| name == b"second").unwrap().entries;
+        assert_eq!(found.iter().map(|entry| &file[entry.range.clone()]).collect::<Vec<_>>(), [b"bc"], "{size}");
+    }
+}
+
+#[test]
 fn a_library_may_be_empty() {
     let contents = open(&forge::metallib(&[]));
     assert_eq!((contents.libraries.len(), contents.entries.len()), (1, 0));

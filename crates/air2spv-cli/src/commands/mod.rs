@@ -25,8 +25,10 @@ Examples:
 Exit status: 0 all done; 1 a refusal or bad input; 2 wrong usage.";
 
 /// Compiles the AIR in Apple's Metal libraries to Vulkan SPIR-V
+// Deferring builds only the flags of the command that runs. A doc comment on a struct of flags would then replace the
+// command's summary, so those have plain comments.
 #[derive(clap::Parser)]
-#[command(name = "air2spv", version, after_help = EXAMPLES)]
+#[command(name = "air2spv", version, after_help = EXAMPLES, defer = true)]
 pub(crate) enum Command {
     /// Lists the entry points of a library
     List(list::Args),
@@ -80,4 +82,12 @@ impl Command {
             }
         }
     }
+}
+
+#[test]
+fn each_command_keeps_its_summary_once_its_flags_are_built() {
+    let summaries = |all: &clap::Command| all.get_subcommands().map(|it| it.get_about().cloned()).collect::<Vec<_>>();
+    let (listed, mut built) = (Command::command(), Command::command());
+    built.build();
+    assert_eq!(summaries(&listed), summaries(&built)[..listed.get_subcommands().count()]);
 }

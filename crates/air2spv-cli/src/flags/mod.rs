@@ -15,7 +15,7 @@ use self::stages::PipelineFlags;
 use crate::input::{self, Catalog, Input};
 use crate::values::{Pair, Sides, choice};
 
-/// What shapes the code, whoever chooses the target.
+// What shapes the code, whoever chooses the target.
 #[derive(clap::Args)]
 pub(crate) struct CodeFlags {
     /// Sets a function constant, by index or name, to true, false or a number
@@ -60,7 +60,7 @@ impl CodeFlags {
     }
 }
 
-/// Every option of the compiler.
+// Every option of the compiler.
 #[derive(clap::Args)]
 pub(crate) struct CompileFlags {
     /// desktop, portable, device (asks the Vulkan device), or a file from `air2spv target`
@@ -118,7 +118,7 @@ pub(crate) fn target(name: &str, device: Option<&str>) -> Result<Target> {
     })
 }
 
-/// Which Vulkan device runs the shaders.
+// Which Vulkan device runs the shaders.
 #[derive(clap::Args)]
 pub(crate) struct DeviceFlags {
     /// Takes the device that has this in its name; otherwise a GPU is preferred to a CPU

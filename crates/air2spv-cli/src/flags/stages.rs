@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use crate::input;
 use crate::values::choice;
 
-/// What the host knows about the pipeline.
+// What the host knows about the pipeline.
 #[derive(clap::Args)]
 pub(super) struct PipelineFlags {
     /// Matches varyings with the neighbouring stage, given its reflection
@@ -37,7 +37,7 @@ impl PipelineFlags {
     }
 }
 
-/// The stages that the compiler makes to go before a function.
+// The stages that the compiler makes to go before a function.
 #[derive(clap::Args)]
 pub(crate) struct CompanionFlags {
     /// Beside each fragment function, writes a vertex stage that covers the target, as NAME.vertex.spv
