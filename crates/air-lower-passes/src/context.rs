@@ -1,6 +1,7 @@
 //! What the caller tells the passes.
 
 use tir::target::Target;
+use tir::{Builder, Function, Value};
 
 use crate::converge::DispatchOptions;
 use crate::graphics::GraphicsOptions;
@@ -27,6 +28,27 @@ impl<'a> Context<'a> {
     /// Fails if the caller has stopped waiting.
     pub fn checkpoint(&self) -> Result<(), Refusal> {
         if (self.cancelled)() { Err(Cause::Cancelled.into()) } else { Ok(()) }
+    }
+
+    /// Fails once a function has grown past the limit.
+    pub(crate) fn check_growth(&self, function: &Function) -> Result<(), Refusal> {
+        Cause::check_limit(
+            "instructions after lowering",
+            function.values.len() as u64,
+            self.options.limits.instructions,
+        )
+    }
+
+    /// [`tir::try_rewrite`] for a pass in which one instruction can become hundreds.
+    pub(crate) fn expand(
+        &self,
+        function: &mut Function,
+        mut lower: impl FnMut(&mut Builder, Value) -> Result<Option<Value>, Refusal>,
+    ) -> Result<(), Refusal> {
+        tir::try_rewrite(function, |b, value| {
+            let lowered = lower(b, value)?;
+            self.check_growth(b.function).map(|()| lowered)
+        })
     }
 }
 

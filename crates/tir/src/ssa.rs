@@ -5,24 +5,32 @@
 
 use smallvec::SmallVec;
 
-use crate::analysis::{Cfg, Dominators, Incoming};
+use crate::analysis::{Cfg, Dominators, Frontiers, Incoming};
 use crate::{Block, BlockData, Function, Op, Replacements, Table, Type, Value, ValueData, Values};
 
 /// Replaces every [`Op::Get`] with the value that reaches it, and drops every [`Op::Set`].
 ///
 /// Variables are numbered densely, and each has one type. One that was not assigned is undefined. Blocks gain only the
 /// parameters that are used, and a structured function stays structured.
-pub fn promote(function: &mut Function) {
+///
+/// Each variable may need an argument on each edge. Past `limit` of those, the function is left as it was.
+pub fn promote(function: &mut Function, limit: u64) -> Result<(), TooManyArguments> {
     let cfg = Cfg::new(function);
     let variables = survey(function, &cfg);
     if variables.is_empty() {
-        return;
+        return Ok(());
     }
     let dominators = Dominators::new(function, &cfg);
-    let mut joins = Joins::place(function, &cfg, &dominators, &variables);
+    let mut joins = Joins::place(function, &cfg, &dominators, &variables, limit)?;
     rename(function, &dominators, variables.len(), &mut joins);
     joins.connect(function);
+    Ok(())
 }
+
+/// The variables may need more block arguments than the limit. It holds how many were counted before stopping.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the variables may need {0} block arguments")]
+pub struct TooManyArguments(pub u64);
 
 #[derive(Clone, Default)]
 struct Variable {
@@ -48,24 +56,6 @@ fn survey(function: &Function, cfg: &Cfg) -> Vec<Variable> {
     variables
 }
 
-/// For each block, those where its dominance ends.
-fn frontiers(function: &Function, cfg: &Cfg, dominators: &Dominators) -> Table<BlockData, SmallVec<[Block; 4]>> {
-    let mut frontiers = Table::new(&function.blocks, SmallVec::new());
-    for &join in cfg.order() {
-        for incoming in cfg.incoming(join) {
-            let mut runner = Some(incoming.from);
-            while let Some(block) = runner
-                && runner != dominators.parent(join)
-                && frontiers[block].last() != Some(&join)
-            {
-                frontiers[block].push(join);
-                runner = dominators.parent(block);
-            }
-        }
-    }
-    frontiers
-}
-
 /// A parameter that a block gains if anything uses it.
 struct Join {
     variable: usize,
@@ -86,8 +76,14 @@ struct Joins {
 
 impl Joins {
     /// Proposes a join on the iterated dominance frontier of each variable's assignments.
-    fn place(function: &mut Function, cfg: &Cfg, dominators: &Dominators, variables: &[Variable]) -> Self {
-        let frontiers = frontiers(function, cfg, dominators);
+    fn place(
+        function: &mut Function,
+        cfg: &Cfg,
+        dominators: &Dominators,
+        variables: &[Variable],
+        limit: u64,
+    ) -> Result<Self, TooManyArguments> {
+        let mut frontiers = Frontiers::new(function, dominators);
         let mut joins = Self {
             all: Vec::new(),
             at: Table::new(&function.blocks, SmallVec::new()),
@@ -96,23 +92,23 @@ impl Joins {
             used: Vec::new(),
         };
         let mut last_variable = Table::new(&function.blocks, usize::MAX);
-        let mut work = Vec::new();
+        let mut arguments = 0;
         for (variable, Variable { assigned_in, crosses_blocks }) in variables.iter().enumerate() {
             let Some(ty) = *crosses_blocks else { continue };
-            work.extend_from_slice(assigned_in);
-            while let Some(assigner) = work.pop() {
-                for &block in &frontiers[assigner] {
-                    if std::mem::replace(&mut last_variable[block], variable) != variable {
-                        let (index, param) = (joins.all.len() as u32, function.detached(Op::Param, ty));
-                        joins.all.push(Join { variable, block, param, args: Values::new() });
-                        joins.at[block].push(index);
-                        joins.unused[param] = Some(index);
-                        work.push(block);
-                    }
+            frontiers.iterated(assigned_in, |block| {
+                if std::mem::replace(&mut last_variable[block], variable) != variable {
+                    let (index, param) = (joins.all.len() as u32, function.detached(Op::Param, ty));
+                    joins.all.push(Join { variable, block, param, args: Values::new() });
+                    joins.at[block].push(index);
+                    joins.unused[param] = Some(index);
+                    arguments += cfg.incoming(block).len() as u64;
                 }
+            });
+            if arguments > limit {
+                return Err(TooManyArguments(arguments));
             }
         }
-        joins
+        Ok(joins)
     }
 
     fn note_use(&mut self, value: Value) {

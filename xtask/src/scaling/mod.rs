@@ -3,6 +3,7 @@
 //! Each kernel is compiled in a process of its own, so that its peak memory is its own and a stack overflow is a row
 //! of the table.
 
+mod bombs;
 mod shapes;
 
 use std::process::{Command, Stdio};
@@ -32,6 +33,9 @@ pub(crate) struct Args {
     /// The seconds after which a compilation is stopped.
     #[arg(long, default_value_t = 120)]
     timeout: u64,
+    /// Times the refusals of kernels that ask for too much, in place of the shapes.
+    #[arg(long, conflicts_with_all = ["shapes", "print"])]
+    refusals: bool,
     /// Prints the smaller kernels, and compiles nothing.
     #[arg(long)]
     print: bool,
@@ -51,6 +55,9 @@ struct Cost {
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
+    if args.refusals {
+        return on_small_stack(bombs::run);
+    }
     if let Some(name) = args.shapes.iter().find(|name| SHAPES.iter().all(|shape| shape.name != *name)) {
         bail!("there is no shape `{name}`; there are {}", SHAPES.map(|shape| shape.name).join(", "));
     }
@@ -118,7 +125,11 @@ fn measure(shape: &'static Shape, size: usize) -> Result<Cost> {
         };
         Ok(Cost { seconds, megabytes: peak_megabytes(), note })
     };
-    thread::Builder::new().stack_size(STACK).spawn(compile)?.join().ok().context("the compiler panicked")?
+    on_small_stack(compile)
+}
+
+fn on_small_stack<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    thread::Builder::new().stack_size(STACK).spawn(work)?.join().ok().context("the compiler panicked")?
 }
 
 fn slowest(timings: &Timings) -> String {

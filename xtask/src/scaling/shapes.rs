@@ -13,7 +13,7 @@ const fn shape(name: &'static str, body: fn(usize) -> String) -> Shape {
     Shape { name, body, refusal: None }
 }
 
-pub(super) const SHAPES: [Shape; 15] = [
+pub(super) const SHAPES: [Shape; 17] = [
     shape("chain", chain),
     shape("diamonds", diamonds),
     shape("early-exits", |count| early_exits(count, "")),
@@ -22,6 +22,8 @@ pub(super) const SHAPES: [Shape; 15] = [
     shape("loops", loops),
     shape("loop-nests", |count| loop_nests(count, 250)),
     Shape { name: "one-loop-nest", body: |count| loop_nests(count, count / 2), refusal: Some("nest") },
+    Shape { name: "counted-nest", body: counted_nest, refusal: Some("nest") },
+    shape("ladder", ladder),
     shape("switch", |count| switch(count, false)),
     shape("fall-through", |count| switch(count, true)),
     shape("tangle", tangle),
@@ -44,7 +46,7 @@ impl Shape {
 }
 
 /// The text of steps 1 to `count`. Each is told its number and the one before.
-fn steps(count: usize, step: impl Fn(usize, usize) -> String) -> String {
+pub(super) fn steps(count: usize, step: impl Fn(usize, usize) -> String) -> String {
     (1..=count).map(|n| step(n, n - 1)).collect()
 }
 
@@ -129,6 +131,41 @@ fn loop_nests(count: usize, depth: usize) -> String {
         )
     };
     format!("br label %l0\nl0:\nbr label %h1\n{}h{}:\n{}", steps(count, level), count + 1, result(count + 1 - depth))
+}
+
+/// One nest of loops, whose latches all add to one variable.
+fn counted_nest(count: usize) -> String {
+    let level = |n, last| {
+        format!(
+            "h{n}:\nbr label %h{}\nl{n}:\n%x{n} = load i32, ptr %a\n{}store i32 %v{n}, ptr %a\n\
+             br i1 %c{n}, label %h{n}, label %l{last}\n",
+            n + 1,
+            work(n, &format!("%x{n}"))
+        )
+    };
+    let depth = count / 2;
+    format!(
+        "%a = alloca i32\nstore i32 1, ptr %a\nbr label %h1\n{}h{}:\nbr label %l{depth}\nl0:\n%result = load i32, ptr %a\n",
+        steps(depth, level),
+        depth + 1
+    )
+}
+
+/// Two chains that update one variable, with a rung from each block of the first to its twin in the second.
+fn ladder(count: usize) -> String {
+    let rung = |n, _| {
+        format!(
+            "b{n}:\n%x{n} = load i32, ptr %a\n{}store i32 %v{n}, ptr %a\nbr i1 %c{n}, label %b{next}, label %r{n}\n\
+             r{n}:\n%y{n} = load i32, ptr %a\n%z{n} = mul i32 %y{n}, %v0\nstore i32 %z{n}, ptr %a\nbr label %r{next}\n",
+            work(n, &format!("%x{n}")),
+            next = n + 1
+        )
+    };
+    format!(
+        "%a = alloca i32\nstore i32 1, ptr %a\nbr label %b1\n{}b{end}:\nbr label %r{end}\nr{end}:\n%result = load i32, ptr %a\n",
+        steps(count / 2, rung),
+        end = count / 2 + 1
+    )
 }
 
 fn switch(count: usize, falls_through: bool) -> String {

@@ -17,7 +17,7 @@ pub(crate) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal>
     while let Some(id) = pending.pop().or_else(|| linker.next_linked()) {
         let mut function = std::mem::take(&mut linker.functions[id]);
         let mut expander = Expander { linker: &mut linker, fuses };
-        tir::try_rewrite(&mut function, |b, value| expander.instruction(b, value))?;
+        context.expand(&mut function, |b, value| expander.instruction(b, value))?;
         convert::keep_roundings(&mut function);
         linker.functions[id] = function;
     }

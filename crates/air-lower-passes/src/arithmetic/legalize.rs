@@ -4,7 +4,7 @@
 //! Needs: scalar arithmetic. Leaves: booleans, half, float, and integers of 8, 16, 32 and 64 bits. Arithmetic on
 //! doubles is refused.
 
-use tir::{Builder, Cast, Function, GroupOp, Module, Op, Scalar, Simd, Table, Type, Value, ValueData, try_rewrite};
+use tir::{Builder, Cast, Function, GroupOp, Module, Op, Scalar, Simd, Table, Type, Value, ValueData};
 
 use super::{bfloat, odd_width};
 use crate::{Cause, Context, Refusal};
@@ -18,11 +18,11 @@ pub(super) struct Illegal<'a> {
     pub operands: [Type; 3],
 }
 
-pub(crate) fn run(module: &mut Module, _: &Context) -> Result<(), Refusal> {
+pub(crate) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
     for function in module.functions.values_mut() {
         if function.values.values().any(|data| !is_legal(data.ty) || is_boolean_function(data)) {
             let signatures = retype(function);
-            try_rewrite(function, |b, value| signatures[value].map_or(Ok(None), |types| lower(b, value, types)))?;
+            context.expand(function, |b, value| signatures[value].map_or(Ok(None), |types| lower(b, value, types)))?;
         }
     }
     Ok(())

@@ -16,14 +16,16 @@ const SHARED_MAX: f64 = 511.0 * 128.0;
 /// The exponent bias of a float.
 const FLOAT_BIAS: u64 = 127;
 
-pub(crate) fn run(module: &mut Module, _: &Context) -> Result<(), Refusal> {
+pub(crate) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
     for function in module.functions.values_mut() {
         if function.values.values().any(|data| matches!(data.op, Op::Pack(_) | Op::Unpack(_))) {
-            tir::rewrite(function, |b, value| match b.function[value].op {
-                Op::Pack(packing) => Some(pack(b, packing, b.function[value].args[0], b.ty(value))),
-                Op::Unpack(packing) => Some(unpack(b, packing, b.function[value].args[0], b.ty(value))),
-                _ => None,
-            });
+            context.expand(function, |b, value| {
+                Ok(match b.function[value].op {
+                    Op::Pack(packing) => Some(pack(b, packing, b.function[value].args[0], b.ty(value))),
+                    Op::Unpack(packing) => Some(unpack(b, packing, b.function[value].args[0], b.ty(value))),
+                    _ => None,
+                })
+            })?;
         }
     }
     Ok(())

@@ -171,7 +171,7 @@ fn cooperate(
     }
     if census.lanes || census.simdgroup_barrier {
         let activity = if masked_lanes { lanes::Activity::Operand } else { lanes::Activity::Control(&together) };
-        lanes::lower(module, function, thread, (transport, activity), &context.options.target);
+        lanes::lower(module, function, thread, (transport, activity), context)?;
     }
     Ok(())
 }

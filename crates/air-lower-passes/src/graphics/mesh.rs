@@ -22,7 +22,7 @@ const MAX_ELEMENTS: u64 = 256;
 /// What Metal allows of primitives, which some devices do too.
 const MAX_PRIMITIVES: u64 = 512;
 
-pub(crate) fn run(module: &mut Module, _: &Context) -> Result<(), Refusal> {
+pub(crate) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
     let Some(mesh) = module.interface.graphics.mesh else { return Ok(()) };
     Cause::check_limit("vertices in a mesh", mesh.vertices.into(), MAX_ELEMENTS)?;
     Cause::check_limit("primitives in a mesh", mesh.primitives.into(), MAX_PRIMITIVES)?;
@@ -46,7 +46,7 @@ pub(crate) fn run(module: &mut Module, _: &Context) -> Result<(), Refusal> {
         culled_port: own_flags.unwrap_or_else(|| add_port(Builtin::PrimitiveCulled, Scalar::Bool, 1)) as u16,
     };
     let function = &mut module.functions[module.entry];
-    tir::rewrite(function, |b, value| staged.redirect(b, value, &module.interface.graphics.outputs));
+    context.expand(function, |b, value| Ok(staged.redirect(b, value, &module.interface.graphics.outputs)))?;
     around(function, |b| staged.clear(b), |b| staged.write_out(b));
     Ok(())
 }

@@ -16,8 +16,6 @@ use std::collections::BTreeSet;
 use tir::graphics::GraphicsOp;
 use tir::{Builder, Op, Type, Value};
 
-use crate::{Cause, Context, Refusal};
-
 /// What the host knows about the pipeline that draws.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -34,11 +32,6 @@ impl Default for GraphicsOptions {
     fn default() -> Self {
         Self { pixel_samplers: BTreeSet::new(), samples: 1, amplification: 1 }
     }
-}
-
-/// Fails once a function has grown past the limit. One operation can become hundreds.
-fn check_growth(b: &Builder, context: &Context) -> Result<(), Refusal> {
-    Cause::check_limit("instructions", b.function.values.len() as u64, context.options.limits.instructions)
 }
 
 /// Appends a graphics operation.

@@ -8,7 +8,7 @@ use tir::graphics::{Builtin, GraphicsOp, Port, Role, Sampling, Spot, StageInterf
 use tir::interface::Stage;
 use tir::{Binary, Builder, Compare, Function, MathFn, Module, NativeFn, Op, Type, Value, Values};
 
-use super::{GraphicsOptions, check_growth, graphics, handles, select_lanes, zero};
+use super::{GraphicsOptions, graphics, handles, select_lanes, zero};
 use crate::{Cause, Context, Refusal};
 
 pub(crate) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
@@ -22,9 +22,8 @@ pub(crate) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal>
     if per_sample {
         check_coverage(function, interface, options)?;
     }
-    tir::try_rewrite(function, |b, value| {
+    context.expand(function, |b, value| {
         let Op::Graphics(op) = b.function[value].op else { return Ok(None) };
-        check_growth(b, context)?;
         let lowered = check_stage(op, stage).and_then(|()| match op {
             GraphicsOp::Input(index) => Ok(input(b, value, index, interface, options, per_sample)),
             GraphicsOp::Output(index) => Ok(output(b, value, &interface.outputs[usize::from(index)])),

@@ -14,7 +14,7 @@ use tir::interface::{Resource, Stage};
 use tir::{Binary, Builder, Compare, Function, Global, GlobalKind, Memory, Module, Op, Scope, Value, Values};
 
 use super::handles::{Declared, Resolved, Root, allows};
-use super::{check_growth, graphics, sampling, texels, zero};
+use super::{graphics, sampling, texels, zero};
 use crate::simplify::dead_code;
 use crate::{Cause, Context, Options, Refusal};
 
@@ -30,9 +30,8 @@ pub(crate) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal>
         fragment: module.interface.stage == Stage::Fragment,
         first_uses: first_uses(function),
     };
-    tir::try_rewrite(function, |b, value| {
+    context.expand(function, |b, value| {
         let Some(op) = texture_op(b.function[value].op) else { return Ok(None) };
-        check_growth(b, context)?;
         let parts = op.split(&b.function[value].args);
         lowering.lower(b, op, parts).map(Some).map_err(|cause| cause.at(&b.function[value]))
     })?;

@@ -2,7 +2,7 @@
 //!
 //! Needs: nothing. Leaves: no `Copy` or `Fill`. A short one is straight code, and any other a loop.
 
-use tir::{Binary, Builder, Compare, Module, Op, Scalar, Type, Value, Values, rewrite};
+use tir::{Binary, Builder, Compare, Module, Op, Scalar, Type, Value, Values};
 
 use super::index::trailing_zeros;
 use crate::{Context, Refusal, bits};
@@ -12,27 +12,26 @@ const WIDEST: u32 = 4;
 /// The most chunks that are moved without a loop.
 const STRAIGHT: u64 = 32;
 
-pub(crate) fn run(module: &mut Module, _: &Context) -> Result<(), Refusal> {
+pub(crate) fn run(module: &mut Module, context: &Context) -> Result<(), Refusal> {
     let function = &mut module.functions[module.entry];
     if !function.values.values().any(|value| matches!(value.op, Op::Copy { .. } | Op::Fill { .. })) {
         return Ok(());
     }
-    rewrite(function, |b, value| {
+    context.expand(function, |b, value| {
         let (align, overlap) = match b.function[value].op {
             Op::Copy { align, overlap } => (u32::from(align).min(WIDEST), overlap),
             Op::Fill { align } => (u32::from(align).min(WIDEST), false),
-            _ => return None,
+            _ => return Ok(None),
         };
-        let [to, from, len] = b.function[value].args[..] else { return None };
+        let [to, from, len] = b.function[value].args[..] else { return Ok(None) };
         match b.function.as_const(len) {
             Some(len) if len <= STRAIGHT * u64::from(align) => {
                 move_chunks(b, to, from, &chunks(&[], len as i64, align), align)
             }
             _ => move_in_loop(b, to, from, len, align, overlap),
         }
-        Some(value)
-    });
-    Ok(())
+        Ok(Some(value))
+    })
 }
 
 /// Cuts `len` bytes into scalars: those of `preferred` that do not overlap, and aligned integers between them.

@@ -20,7 +20,7 @@ use crate::{Context, Refusal};
 /// Promotes private memory, and prunes the branches that its contents decide.
 pub(crate) fn promote(module: &mut Module, context: &Context) -> Result<(), Refusal> {
     let entry = module.entry;
-    if promote::run(&mut module.functions[entry]) {
+    if promote::run(&mut module.functions[entry], context)? {
         module.functions[entry] = specialize::specialize(module, entry, &mut specialize::Prune, context)?;
     }
     module.functions.values_mut().for_each(dead_code::run);

@@ -10,33 +10,35 @@ use std::collections::BTreeMap;
 use tir::{Builder, Function, Op, Scalar, Table, Type, Value, ValueData, Values, eval, rewrite, ssa};
 
 use super::{dead_code, share};
-use crate::bits;
+use crate::{Cause, Context, Refusal, bits};
 
 /// Promoting a struct of pointers frees what they point to, so the pass repeats, up to this many times.
 const ROUNDS: usize = 8;
 /// The longest copy or fill that is split into cells.
 const LONGEST_COPY: u64 = 4096;
+/// The most bytes of those in one round. What further copies touch stays in memory.
+const ALL_COPIES: u64 = 1 << 18;
 
 /// Gives whether anything was promoted.
-pub(super) fn run(function: &mut Function) -> bool {
+pub(super) fn run(function: &mut Function, context: &Context) -> Result<bool, Refusal> {
     let mut rounds = 0;
     while rounds < ROUNDS && has_allocas(function) {
         if rounds > 0 {
             share::run(function);
             dead_code::run(function);
         }
-        let mut survey = Survey::new(function);
+        let mut survey = Survey::new(function, ALL_COPIES);
         if survey.slots.iter().all(|slot| slot.escapes) {
             break;
         }
         if !survey.copies.is_empty() {
             survey.split_copies(function);
-            survey = Survey::new(function);
+            survey = Survey::new(function, 0);
         }
-        survey.promote(function);
+        survey.promote(function, context)?;
         rounds += 1;
     }
-    rounds > 0
+    Ok(rounds > 0)
 }
 
 fn has_allocas(function: &Function) -> bool {
@@ -65,11 +67,14 @@ struct Survey {
     spots: Table<ValueData, Option<Spot>>,
     /// The copies and fills of a constant length that touch a spot.
     copies: Vec<Value>,
+    /// How many more bytes those may have.
+    room: u64,
 }
 
 impl Survey {
-    fn new(function: &Function) -> Self {
-        let mut survey = Self { slots: Vec::new(), spots: Table::new(&function.values, None), copies: Vec::new() };
+    fn new(function: &Function, room: u64) -> Self {
+        let mut survey =
+            Self { slots: Vec::new(), spots: Table::new(&function.values, None), copies: Vec::new(), room };
         for block in function.reverse_postorder() {
             for &value in &function[block].body {
                 let harmless = survey.visit(function, value);
@@ -112,10 +117,11 @@ impl Survey {
                 1
             }
             (Op::Copy { .. } | Op::Fill { .. }, _)
-                if function.as_const(args[2]).is_some_and(|len| len <= LONGEST_COPY) =>
+                if let Some(len) = function.as_const(args[2]).filter(|&len| len <= LONGEST_COPY && len < self.room) =>
             {
                 if spot.or(self.spots[args[1]]).is_some() {
                     self.copies.push(value);
+                    self.room -= len;
                 }
                 2
             }
@@ -159,7 +165,7 @@ impl Survey {
         });
     }
 
-    fn promote(mut self, function: &mut Function) {
+    fn promote(mut self, function: &mut Function, context: &Context) -> Result<(), Refusal> {
         let mut variables = 0;
         for slot in self.slots.iter_mut().filter(|slot| !slot.escapes) {
             slot.bounds.sort_unstable();
@@ -179,7 +185,10 @@ impl Survey {
                 None => slot.load(b, offset, ty),
             })
         });
-        ssa::promote(function);
+        let limit = context.options.limits.instructions;
+        ssa::promote(function, limit).map_err(|ssa::TooManyArguments(found)| {
+            Cause::Limit { what: "instructions to pass variables between blocks", found, limit }.into()
+        })
     }
 }
 

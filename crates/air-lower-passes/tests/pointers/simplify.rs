@@ -329,6 +329,25 @@ fn a_loop_that_walks_a_pointer_unrolls_and_frees_its_array() {
 }
 
 #[test]
+fn copies_that_are_too_many_to_split_stay_in_memory() {
+    let text = format!(
+        "fn @main() {{
+          %first = alloca.4096.4
+          %second = alloca.4096.4
+          {}
+          store.pointer.4 %first, i32 7
+          copy.4 %second, %first, i64 4096
+          copy.4 @out, %second, i64 8
+          return
+        }}",
+        "fill.4 %first, i8 1, i64 4096\n".repeat(64)
+    );
+    let module = through(&text, "promote");
+    assert_eq!(count(&module, |op| matches!(op, Op::Alloca { .. })), 2);
+    assert_eq!(four_threads().run(&module).unwrap().buffer::<u32>(0)[..2], [7, 0x0101_0101]);
+}
+
+#[test]
 fn an_unassigned_result_is_the_latest_one_that_another_path_returns() {
     let text = "fn @main() {
       %x: i32 = load.pointer.4 @a

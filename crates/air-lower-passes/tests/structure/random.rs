@@ -97,7 +97,7 @@ fn program(seed: u64, sums: bool) -> Module {
     });
     b.op(store.op, Type::Void, &[out, thread, all]);
     b.exit(Exit::Return(None));
-    tir::ssa::promote(function);
+    tir::ssa::promote(function, u64::MAX).unwrap();
     module
 }
 

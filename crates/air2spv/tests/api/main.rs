@@ -3,6 +3,7 @@
 mod compiler;
 mod dispatch;
 mod errors;
+mod growth;
 mod reflection;
 mod stored;
 

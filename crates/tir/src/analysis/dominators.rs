@@ -45,8 +45,12 @@ impl Dominators {
 
     /// Whether `block` is reachable, and only through `dominator`. A block dominates itself.
     pub fn dominates(&self, dominator: Block, block: Block) -> bool {
-        let (start, end) = self.spans[dominator];
-        (start..end).contains(&self.spans[block].0)
+        self.span(dominator).contains(&self.spans[block].0)
+    }
+
+    /// The part of [`Self::preorder`] that `block` dominates.
+    pub(crate) fn span(&self, block: Block) -> std::ops::Range<u32> {
+        self.spans[block].0..self.spans[block].1
     }
 
     /// The reachable blocks, each directly followed by those that it dominates. Siblings are in reverse post-order.

@@ -3,6 +3,7 @@
 mod addresses;
 mod cfg;
 mod dominators;
+mod frontiers;
 mod known_bits;
 mod pointees;
 mod pointers;
@@ -12,6 +13,7 @@ mod union_find;
 
 pub use cfg::{Cfg, Incoming};
 pub use dominators::Dominators;
+pub(crate) use frontiers::Frontiers;
 pub use known_bits::{KnownBits, LowBits};
 pub use pointees::{Pointee, infer_pointees, piece_size, stored_as};
 pub use pointers::{Pointers, Provenance, Root};

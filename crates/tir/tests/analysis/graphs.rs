@@ -71,7 +71,10 @@ fn parameters_carry_what_the_variables_did() {
         let mut rng = fastrand::Rng::with_seed(seed);
         let mut function = random_function(&mut rng);
         let before = walk(&function, rng.clone());
-        ssa::promote(&mut function);
+        if ssa::promote(&mut function, 10).is_err() {
+            assert_eq!(walk(&function, rng.clone()), before, "seed {seed}");
+        }
+        ssa::promote(&mut function, u64::MAX).unwrap();
         assert_eq!(function.instructions().count(), 0);
         assert_eq!(walk(&function, rng), before, "seed {seed}");
     }

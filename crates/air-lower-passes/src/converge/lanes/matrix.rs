@@ -11,6 +11,7 @@ use tir::{Binary, Builder, Cast, FastMath, Function, GroupOp, NativeFn, Op, Tabl
 use super::cooperative::{self, Column};
 use super::{Exchange, words};
 use crate::converge::dispatch::Thread;
+use crate::{Context, Refusal};
 
 /// Which operand of a product a matrix is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -113,7 +114,12 @@ struct Products<'a> {
     turned: FxHashMap<Operand, [Value; 2]>,
 }
 
-pub(super) fn lower(function: &mut Function, exchange: &mut dyn Exchange, thread: &Thread) {
+pub(super) fn lower(
+    function: &mut Function,
+    exchange: &mut dyn Exchange,
+    thread: &Thread,
+    context: &Context,
+) -> Result<(), Refusal> {
     const ROW_BITS: u64 = 0b10110;
     const COLUMN_BITS: u64 = 0b01001;
     let b = &mut Builder::new(function, thread.prologue);
@@ -127,12 +133,13 @@ pub(super) fn lower(function: &mut Function, exchange: &mut dyn Exchange, thread
     let mut products = Products { exchange, sources, ahead, fetched, column, turned };
     for block in function.reverse_postorder() {
         let body = std::mem::take(&mut function[block].body);
-        products.block(&mut Builder::new(function, block), &body);
+        products.block(&mut Builder::new(function, block), &body, context)?;
     }
+    Ok(())
 }
 
 impl Products<'_> {
-    fn block(&mut self, b: &mut Builder, body: &[Value]) {
+    fn block(&mut self, b: &mut Builder, body: &[Value], context: &Context) -> Result<(), Refusal> {
         /// How many products ahead are searched for operands to fetch along.
         const LOOKAHEAD: usize = 64;
         let products: Vec<Value> = body.iter().copied().filter(|&value| is_product(b.function, value)).collect();
@@ -149,6 +156,7 @@ impl Products<'_> {
                     self.fetch(b, near);
                     self.multiply(b, value);
                 }
+                context.check_growth(b.function)?;
                 rest = &rest[1..];
             } else if matches!(b.function[value].op, Op::Group(GroupOp::Barrier(..))) {
                 // It may belong to a SIMD operation, which has been built already.
@@ -157,6 +165,7 @@ impl Products<'_> {
             b.keep(value);
             self.ahead[value] = false;
         }
+        Ok(())
     }
 
     fn exists(&self, parts: [Value; 2]) -> bool {

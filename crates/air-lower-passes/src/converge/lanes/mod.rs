@@ -10,7 +10,6 @@ mod scratch;
 mod subgroup;
 mod words;
 
-use tir::target::Target;
 use tir::{
     Binary, Builder, Compare, FastMath, Function, GroupOp, Module, NativeFn, Op, Reduction, Scope, Simd, Span, Table,
     Type, Value, ValueData, Values, Width,
@@ -20,6 +19,7 @@ use self::scratch::Scratch;
 use self::subgroup::Subgroups;
 use super::Transport;
 use super::dispatch::Thread;
+use crate::{Context, Refusal};
 
 /// How to tell which lanes take part in an operation.
 #[derive(Clone, Copy)]
@@ -97,15 +97,15 @@ pub(super) fn lower(
     function: &mut Function,
     thread: &Thread,
     (transport, activity): (Transport, Activity),
-    target: &Target,
-) {
+    context: &Context,
+) -> Result<(), Refusal> {
     let exchange: &mut dyn Exchange = match transport {
         Transport::Subgroup(size) => &mut Subgroups::new(thread, size, false),
         Transport::Drawing(most) => &mut Subgroups::new(thread, most, true),
-        Transport::Scratch => &mut Scratch::new(module, thread, target),
+        Transport::Scratch => &mut Scratch::new(module, thread, &context.options.target),
     };
     let mut products = false;
-    tir::rewrite(function, |b, value| {
+    context.expand(function, |b, value| {
         let instruction = &mut b.function[value];
         match &mut instruction.op {
             Op::Group(GroupOp::Barrier(scope, _)) if transport == Transport::Scratch => *scope = Scope::Threadgroup,
@@ -116,21 +116,19 @@ pub(super) fn lower(
             &mut Op::Group(GroupOp::Simd(width, op)) => {
                 let mut args = std::mem::take(&mut instruction.args);
                 let active = match activity {
-                    Activity::Operand => Active::Masked(args.pop()?),
+                    Activity::Operand => args.pop().map_or(Active::Unknown, Active::Masked),
                     Activity::Control(together) if together[value] => Active::Together,
                     Activity::Control(_) => Active::Unknown,
                 };
                 // What a lowering may neglect does not extend to the infinities that stand for inactive lanes.
                 b.fast &= !FastMath::NINF;
-                return Some(operation(b, exchange, (Group { width, active }, thread.lane), op, &args));
+                return Ok(Some(operation(b, exchange, (Group { width, active }, thread.lane), op, &args)));
             }
             _ => {}
         }
-        None
-    });
-    if products {
-        matrix::lower(function, exchange, thread);
-    }
+        Ok(None)
+    })?;
+    if products { matrix::lower(function, exchange, thread, context) } else { Ok(()) }
 }
 
 fn operation(
