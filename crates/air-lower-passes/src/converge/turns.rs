@@ -5,7 +5,7 @@
 
 use tir::interface::{Interface, Stage};
 use tir::{
-    Binary, Block, BlockData, Builder, Compare, Edge, Exit, Function, Merge, Module, Op, Space, Type, Unroll, Value,
+    Binary, Block, Builder, Compare, Edge, Exit, Function, Merge, Module, Op, Space, Table, Type, Unroll, Value,
 };
 
 use super::DispatchOptions;
@@ -16,6 +16,8 @@ const TURNS: u32 = 4;
 
 /// Whether the threads are short, and none can tell when the others run or has memory of its own. Long threads gain
 /// nothing from turns, and a small grid of them would take several times as long.
+///
+/// A loop is taken to be for the edge of the data, if another path stores a result without meeting one.
 pub(super) fn suit(module: &Module, function: &Function) -> bool {
     let is_plain = |value: Value| match function[value].op {
         Op::Load(access) | Op::Store(access) => {
@@ -26,8 +28,25 @@ pub(super) fn suit(module: &Module, function: &Function) -> bool {
         Op::Atomic(..) | Op::Fence(..) | Op::Graphics(_) | Op::Query(_) => false,
         _ => true,
     };
-    let is_loop = |block: &BlockData| matches!(block.merge, Some(Merge::Loop { .. }));
-    !function.blocks.values().any(is_loop) && function.instructions().all(is_plain)
+    function.instructions().all(is_plain) && stores_apart_from_loops(function)
+}
+
+/// Whether some store has no loop before it or after it.
+fn stores_apart_from_loops(function: &Function) -> bool {
+    let order = function.reverse_postorder();
+    let is_loop = |block: Block| matches!(function[block].merge, Some(Merge::Loop { .. }));
+    let [mut follows, mut precedes] = [(); 2].map(|()| Table::new(&function.blocks, false));
+    for &block in &order {
+        follows[block] |= is_loop(block);
+        if follows[block] {
+            function[block].exit.edges().iter().for_each(|edge| follows[edge.target] = true);
+        }
+    }
+    order.iter().rev().any(|&block| {
+        precedes[block] = is_loop(block) || function[block].exit.edges().iter().any(|edge| precedes[edge.target]);
+        let stores = || function[block].body.iter().any(|&value| matches!(function[value].op, Op::Store(_)));
+        !follows[block] && !precedes[block] && stores()
+    })
 }
 
 /// How many threads each invocation runs, if that is several.

@@ -103,6 +103,34 @@ fn invocations_that_take_turns_know_every_position() {
 }
 
 #[test]
+fn a_loop_for_the_edge_of_the_data_does_not_prevent_turns() {
+    let body = "%first = shl i32 %thread_position_in_grid, 1
+        %whole = icmp ult i32 %first, 2040
+        br i1 %whole, label %pair, label %edge
+      pair:
+        %both = getelementptr i32, ptr addrspace(1) %out, i32 %first
+        store <2 x i32> <i32 1, i32 2>, ptr addrspace(1) %both
+        ret void
+      edge:
+        br label %next
+      next:
+        %at = phi i32 [ %first, %edge ], [ %further, %next ]
+        %one = getelementptr i32, ptr addrspace(1) %out, i32 %at
+        store i32 %at, ptr addrspace(1) %one
+        %further = add i32 %at, 8
+        %more = icmp ult i32 %further, 2060
+        br i1 %more, label %next, label %end
+      end:
+        ret void";
+    let text = test_support::kernel_text(&["ptr addrspace(1) %out", "i32 %thread_position_in_grid"], body, "");
+    let shader = compile(text, &options().threadgroup_size([1024, 1, 1]));
+    assert_eq!(shader.reflection().threadgroup.as_ref().unwrap().turns, Some(4));
+    let expected = (0..2060).map(|at: u32| if at < 2040 { 1 + at % 2 } else { at * (1 - at % 2) });
+    let found = run_shader(&shader, &Dispatch::threads([1024, 1, 1], [1024, 1, 1]), &[vec![0; 4 * 2060]]);
+    assert_eq!(test_support::values::<u32>(&found[0]), expected.collect::<Vec<_>>());
+}
+
+#[test]
 fn threads_that_loop_or_meet_take_no_turns() {
     let grid = Grid { threads: [1024, 1, 1], size: [1024, 1, 1] };
     let meet = "%last = call i32 @air.simd_sum.u.i32(i32 1)";
