@@ -6,6 +6,7 @@ use test_support::{bytes, kernel_text, run_kernel, values};
 
 const DECLARATIONS: &str = "declare i8 @llvm.ctpop.i8(i8)
     declare i32 @llvm.abs.i32(i32, i1)
+    declare i16 @llvm.usub.sat.i16(i16, i16)
     declare i16 @llvm.bswap.i16(i16)
     declare i64 @air.simd_ballot.i64(i1)";
 
@@ -40,6 +41,13 @@ fn the_least_narrow_number_is_its_own_negative() {
     assert_eq!(compute("i8", shift, [-128, 0]), 0xf0);
     let compare = "%n = sub i8 0, %x\n %c = icmp ult i8 %n, -128\n %r = zext i1 %c to i64";
     assert_eq!(compute("i8", compare, [-128, 0]), 0);
+}
+
+#[test]
+fn a_narrow_difference_saturates_below_a_large_constant() {
+    let body = "%d = call i16 @llvm.usub.sat.i16(i16 %x, i16 -32767)\n %c = icmp eq i16 %d, 0
+        %s = select i1 %c, i16 %y, i16 5\n %r = zext i16 %s to i64";
+    assert_eq!(compute("i16", body, [0x7fff, 9]), 9);
 }
 
 #[test]

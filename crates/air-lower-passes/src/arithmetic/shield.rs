@@ -6,6 +6,7 @@
 //!
 //! - A negated 8-bit or 16-bit number is taken to have its sign extended, so the least one turns positive. The optimiser
 //!   finds negations in many shapes, so it is each *reader* of a narrow sign that gets its operands widened by hand.
+//! - A narrow unsigned maximum with a large constant goes wrong when that constant is subtracted again.
 //! - A swap of the bytes in 16 bits is never computed.
 //! - A signed word, shifted left by 31 in 64 bits, is multiplied by -2^31.
 //!
@@ -47,6 +48,11 @@ fn respelling(function: &Function, data: &ValueData) -> Option<fn(&mut Builder, 
         (Op::Binary(Binary::Shl), Type::I64) if count() == Some(31) => Some(shift_by_31),
         (Op::Binary(Binary::Lshr), Type::I16) if count() == Some(8) => Some(high_byte),
         (Op::Native(NativeFn::Sabs), Type::I8 | Type::I16) => Some(in_words),
+        (Op::Native(NativeFn::Umax), Type::I8 | Type::I16) => {
+            let has_top_bit =
+                |&arg: &Value| function.as_const(arg).is_some_and(|bits| bits >> (data.ty.bits() - 1) == 1);
+            data.args.iter().any(has_top_bit).then_some(in_words)
+        }
         (op, Type::I8 | Type::I16) if is_signed(op).is_some() && is_computed() => Some(in_words),
         (Op::Compare(Compare::Slt | Compare::Sle | Compare::Ult | Compare::Ule), Type::I64) => {
             let is_plain = |&arg: &Value| is_stored(function, arg, DEPTH) || is_counter(function, arg);
@@ -153,12 +159,17 @@ fn field(b: &mut Builder, narrow: Value, start: u32) -> Value {
     b.native(NativeFn::ExtractBits, &args)
 }
 
-/// The instruction that extends a field's sign is no use here: the driver divides its result as if that were small.
+/// Only the sign is hidden from the driver, which merges accesses by what it knows of an index's low bits. The
+/// instruction that extends a field's sign is no use here: the driver divides its result as if that were small.
 fn widen(b: &mut Builder, narrow: Value, signed: bool) -> Value {
     if b.function.as_const(narrow).is_some() {
         return b.extend(narrow, Type::I32, signed);
     }
-    let (word, spare) = (field(b, narrow, 0), if signed { 32 - b.ty(narrow).bits() } else { 0 });
-    let top = b.shl_by(word, spare);
-    b.ashr_by(top, spare)
+    if !signed {
+        return field(b, narrow, 0);
+    }
+    let bits = b.ty(narrow).bits();
+    let sign = field(b, narrow, bits - 1);
+    let (unsigned, excess) = (b.resize(narrow, Type::I32), b.shl_by(sign, bits));
+    b.sub(unsigned, excess)
 }

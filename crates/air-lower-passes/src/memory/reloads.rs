@@ -1,4 +1,4 @@
-//! Keeps a driver from reordering the accesses to a buffer in which a load may follow a store.
+//! Keeps a driver from reordering the accesses to a buffer in which a load may follow a store or an atomic.
 //!
 //! NVIDIA's 580 drivers gather stores to neighbouring elements at the last of them, even past a load of what an earlier
 //! one wrote, unless the buffer is coherent. They also miss that a load overlaps a store of another size, unless it is
@@ -40,9 +40,9 @@ pub(crate) fn run(module: &mut Module, _: &Context) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// The global that an instruction loads from or stores to.
+/// The global whose element an instruction accesses.
 fn subject(function: &Function, data: &ValueData) -> Option<GlobalId> {
-    let (Op::Load(access) | Op::Store(access)) = data.op else { return None };
+    let (Op::Load(access) | Op::Store(access) | Op::Atomic(_, access)) = data.op else { return None };
     function.as_global(data.args[0]).filter(|_| access.place == Place::Element)
 }
 
@@ -60,10 +60,10 @@ fn survey(module: &Module, function: &Function) -> Table<Global, Traffic> {
             let Some(id) = subject(function, data).filter(|&id| module.globals[id].space == Space::Device) else {
                 continue;
             };
-            let (buffer, stored) = (&mut traffic[id], data.args.get(2));
-            let view = stored.map_or(data.ty, |&stored| function[stored].ty);
+            let buffer = &mut traffic[id];
+            let view = data.args.get(2).map_or(data.ty, |&stored| function[stored].ty);
             buffer.has_several_views |= *buffer.view.get_or_insert(view) != view;
-            if stored.is_some() {
+            if !matches!(data.op, Op::Load(_)) {
                 buffer.is_reloaded |= !stretch.is_empty() && buffer.loaded_in == Some(stretch.start);
                 buffer.is_stored = true;
             } else {

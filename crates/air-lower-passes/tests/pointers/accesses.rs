@@ -222,7 +222,7 @@ fn a_buffer_that_is_read_before_it_is_written_is_widened() {
 
 #[test]
 fn only_a_buffer_that_is_read_after_it_is_written_is_kept_in_order() {
-    // Whether the stores are coherent, and volatile.
+    // Whether the first store is coherent, and volatile.
     let marks = |body: &str| {
         let module =
             through(&format!("fn @main() {{\n%i = position.thread_position_in_grid.x\n{body}\nreturn\n}}"), "widen");
@@ -237,6 +237,9 @@ fn only_a_buffer_that_is_read_after_it_is_written_is_kept_in_order() {
     assert_eq!(marks(&format!("{load}\n{store}\n{keep}")), [false, false]);
     assert_eq!(marks(&format!("{store}\n{load}\n{keep}")), [true, false]);
     assert_eq!(marks(&format!("store.pointer.1 @a, i8 1\n{load}\n{keep}")), [true, true]);
+    let atomic = "%old: i32 = atomic.add.pointer.4 @a, %i";
+    assert_eq!(marks(&format!("{load}\n{atomic}\n{store}\n{keep}")), [false, false]);
+    assert_eq!(marks(&format!("{atomic}\n{load}\n{store}\n{keep}")), [true, false]);
     let looping = format!("jump again\nagain:\n{load}\n{store}\n%more = ne %x, 0\nbranch %more, again, done\ndone:");
     assert_eq!(marks(&looping), [true, false]);
 }
