@@ -7,6 +7,7 @@ use test_support::{bytes, kernel_text, run_kernel, values};
 const DECLARATIONS: &str = "declare i8 @llvm.ctpop.i8(i8)
     declare i32 @llvm.abs.i32(i32, i1)
     declare i16 @llvm.usub.sat.i16(i16, i16)
+    declare i16 @llvm.smin.i16(i16, i16)
     declare i16 @llvm.bswap.i16(i16)
     declare i64 @air.simd_ballot.i64(i1)";
 
@@ -48,6 +49,13 @@ fn a_narrow_difference_saturates_below_a_large_constant() {
     let body = "%d = call i16 @llvm.usub.sat.i16(i16 %x, i16 -32767)\n %c = icmp eq i16 %d, 0
         %s = select i1 %c, i16 %y, i16 5\n %r = zext i16 %s to i64";
     assert_eq!(compute("i16", body, [0x7fff, 9]), 9);
+}
+
+#[test]
+fn a_narrow_minimum_equals_its_lesser_operand() {
+    let body = "%top = lshr i64 %x, 48\n %n = trunc i64 %top to i16\n %m = call i16 @llvm.smin.i16(i16 0, i16 %n)
+        %c = icmp eq i16 %m, 0\n %s = select i1 %c, i16 -64, i16 15\n %r = zext i16 %s to i64";
+    assert_eq!([0x7fff << 48, -1].map(|x| compute("i64", body, [x, 0])), [0xffc0, 15]);
 }
 
 #[test]

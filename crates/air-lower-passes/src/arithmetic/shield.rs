@@ -6,7 +6,8 @@
 //!
 //! - A negated 8-bit or 16-bit number is taken to have its sign extended, so the least one turns positive. The optimiser
 //!   finds negations in many shapes, so it is each *reader* of a narrow sign that gets its operands widened by hand.
-//! - A narrow unsigned maximum with a large constant goes wrong when that constant is subtracted again.
+//! - A narrow unsigned maximum with a large constant goes wrong when that constant is subtracted again, and a signed
+//!   minimum when it is compared with its constant.
 //! - A swap of the bytes in 16 bits is never computed.
 //! - A signed word, shifted left by 31 in 64 bits, is multiplied by -2^31.
 //!
@@ -47,7 +48,7 @@ fn respelling(function: &Function, data: &ValueData) -> Option<fn(&mut Builder, 
     match (data.op, first.ty) {
         (Op::Binary(Binary::Shl), Type::I64) if count() == Some(31) => Some(shift_by_31),
         (Op::Binary(Binary::Lshr), Type::I16) if count() == Some(8) => Some(high_byte),
-        (Op::Native(NativeFn::Sabs), Type::I8 | Type::I16) => Some(in_words),
+        (Op::Native(NativeFn::Sabs | NativeFn::Smin | NativeFn::Smax), Type::I8 | Type::I16) => Some(in_words),
         (Op::Native(NativeFn::Umax), Type::I8 | Type::I16) => {
             let has_top_bit =
                 |&arg: &Value| function.as_const(arg).is_some_and(|bits| bits >> (data.ty.bits() - 1) == 1);
