@@ -53,7 +53,7 @@ fn steps() -> Vec<(&'static str, Runner, String)> {
         ("corpus", Xtask, "corpus rays"),
         ("fuzz", Xtask, "fuzz --count 20000"),
         ("fuzz", Xtask, "generate --count 100 --validate"),
-        ("fuzz", Xtask, "generate --only 9216,10132,11563,11614,33834 --validate"),
+        ("fuzz", Xtask, "generate --only 9216,10132,11563,11614,33834 --validate --apart"),
         ("fuzz", Xtask, "formulas --count 2000"),
     ];
     steps.iter().map(|&(group, runner, arguments)| (group, runner, arguments.into())).collect()

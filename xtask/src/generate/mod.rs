@@ -7,8 +7,9 @@ mod reduce;
 mod write;
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs};
 
 use air2spv_vulkan::{Device, DeviceOptions};
 use anyhow::{Result, ensure};
@@ -17,6 +18,9 @@ use rayon::prelude::*;
 
 use self::check::{Finding, check};
 use self::program::Program;
+
+/// How the kind of fault begins where a program has ended its process.
+const CRASH: &str = "crash";
 
 /// Which programs, and where they run.
 #[derive(clap::Args)]
@@ -39,6 +43,9 @@ pub(crate) struct Args {
     /// Loads the validation layer, which also validates each module.
     #[arg(long)]
     validate: bool,
+    /// Gives each program a process of its own. That is slower, but names a program that crashes the driver, and goes on.
+    #[arg(long)]
+    apart: bool,
     /// Prints the programs, and does not run them.
     #[arg(long)]
     print: bool,
@@ -58,8 +65,9 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let device =
         (!args.no_driver).then(|| Device::open(&DeviceOptions::default().validation(args.validate))).transpose()?;
     let progress = ProgressBar::new(count as u64);
-    let fault = |seed| Some((check(&Program::random(seed), device.as_ref()).err()?.kind(), seed));
-    let faults: Vec<_> = seeds.into_par_iter().map(fault).inspect(|_| progress.inc(1)).flatten().collect();
+    let faults = seeds.par_iter().map(|&seed| fault(args, device.as_ref(), seed)).inspect(|_| progress.inc(1));
+    let faults = faults.collect::<Result<Vec<_>>>()?;
+    let faults: Vec<_> = faults.into_iter().zip(seeds).filter_map(|(kind, seed)| Some((kind?, seed))).collect();
     progress.finish_and_clear();
     let place = device.as_ref().map_or(String::new(), |device| format!(" and on {}", device.name()));
     println!("{} of {count} programs agree after every pass{place}", count - faults.len());
@@ -71,10 +79,28 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
+/// The kind of fault that a program has.
+fn fault(args: &Args, device: Option<&Device>, seed: u64) -> Result<Option<String>> {
+    if args.apart {
+        let mut command = Command::new(env::current_exe()?);
+        command.args(["generate", "--no-reduce", "--only", &seed.to_string()]);
+        command.args(args.no_driver.then_some("--no-driver")).args(args.validate.then_some("--validate"));
+        let status = command.output()?.status;
+        match status.code() {
+            Some(0) => return Ok(None),
+            // A fault that leaves the process alive is safe to meet again here.
+            Some(1) => {}
+            _ => return Ok(Some(format!("{CRASH}: {status}"))),
+        }
+    }
+    let kind = check(&Program::random(seed), device).err().map(|finding| finding.kind());
+    Ok(kind.or(args.apart.then(|| "a fault that did not repeat".into())))
+}
+
 /// Reduces the first program that has a kind of fault, and writes it out.
 fn report(args: &Args, device: Option<&Device>, kind: &str, seeds: &[u64]) -> Result<()> {
     println!("{:5} {kind}\n      seeds {seeds:?}", seeds.len());
-    if args.no_reduce {
+    if args.no_reduce || kind.starts_with(CRASH) {
         return Ok(());
     }
     let finding = |program: &Program| check(program, device.filter(|_| kind.starts_with("driver"))).err();
